@@ -1,0 +1,40 @@
+"""Tag-based and content-based recommendation as PySpark jobs."""
+
+from recspark.errors import RecsparkError
+from recspark.evaluation.evaluate import Evaluation
+from recspark.io.consumers import read_table
+from recspark.models.content import Content
+from recspark.models.describe import Describe
+from recspark.models.genre import Genre
+from recspark.models.graph import Graph
+from recspark.models.hybrid.model import Hybrid
+from recspark.models.popular import Popular
+from recspark.models.similar_items import SimilarItems
+from recspark.models.similar_tags import SimilarTags
+from recspark.models.suggest.folkrank import GraphSuggester
+from recspark.models.suggest.learned import LearnedSuggester
+from recspark.models.suggest.mix import MixSuggester
+from recspark.models.suggest.recency import RecencySuggester
+from recspark.models.tag_score import TagScore
+from recspark.settings import Resources
+
+__version__ = "0.1.0"
+__all__ = [
+    "Content",
+    "Describe",
+    "Evaluation",
+    "Genre",
+    "Graph",
+    "GraphSuggester",
+    "Hybrid",
+    "LearnedSuggester",
+    "MixSuggester",
+    "Popular",
+    "RecencySuggester",
+    "RecsparkError",
+    "Resources",
+    "SimilarItems",
+    "SimilarTags",
+    "TagScore",
+    "read_table",
+]

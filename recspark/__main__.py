@@ -1,0 +1,3 @@
+from recspark.app.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Config, session, job runner and command line."""

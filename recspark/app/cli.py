@@ -1,0 +1,141 @@
+"""The `recspark` command."""
+
+import argparse
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import recspark
+from recspark.app import bundle, demo
+from recspark.app.arguments import ArgumentParser, add_inputs, add_settings, values_of, with_flags
+from recspark.app.config import COMMANDS, RUN_SETTINGS, UNNAMED, Runtime, make_plan, read_config
+from recspark.app.runner import roll_back, run
+from recspark.errors import RecsparkError
+from recspark.io.browse import ArrowFiles, Browser, list_runs
+from recspark.io.folder import Folder
+from recspark.report import terminal
+from recspark.schema import INPUTS
+
+Typed = dict[str, Any]
+_GROUPS = {
+    "recommend": "Recommend items to users.",
+    "suggest-tags": "Suggest tags for (user, item) pairs.",
+}
+_INTERRUPTED = 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        namespace, strangers = _parser().parse_known_args(arguments)
+        if strangers:
+            namespace.parser.refuse(strangers)
+        namespace.action(vars(namespace))
+    except (RecsparkError, OSError) as error:
+        problems = error.args if isinstance(error, RecsparkError) else [str(error)]
+        for problem in problems:
+            print(f"error: {terminal.printable(problem, keep_lines=True)}", file=sys.stderr)
+        return getattr(error, "exit_code", 1)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = ArgumentParser(prog="recspark", description=recspark.__doc__)
+    parser.add_argument("--version", action="version", version=f"recspark {recspark.__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def add(
+        under: Any, name: str, doc: str, action: Callable[[Typed], object], **known: Any
+    ) -> Any:
+        command = under.add_parser(name, help=doc, description=doc)
+        command.set_defaults(action=action, parser=command, **known)
+        return command
+
+    command = add(
+        commands, "demo", "Run the jobs on a small invented sample, and show the results.", _demo
+    )
+    command.add_argument("--output", help="keep the results in this folder")
+
+    groups = {
+        name: commands.add_parser(name, help=doc).add_subparsers(required=True, metavar="MODEL")
+        for name, doc in _GROUPS.items()
+    }
+    for words, model in COMMANDS.items():
+        group, _, name = words.rpartition(" ")
+        command = add(
+            groups.get(group, commands), name, str(model.__doc__).splitlines()[0], _job, words=words
+        )
+        command.usage = f"recspark {words} INPUTS --output OUT [options]"
+        add_inputs(command, model().inputs())
+        add_settings(command, "model", model)
+        add_settings(command, "run", *RUN_SETTINGS)
+
+    command = add(commands, "run", "Run every job of a config, as one run.", _run)
+    command.usage = "recspark run CONFIG.toml [options]"
+    command.add_argument("config", metavar="CONFIG.toml")
+    command.add_argument(
+        "--set", action="append", metavar="KEY=VALUE", help="override a key: jobs.main.k=20"
+    )
+    add_inputs(command, INPUTS)
+    add_settings(command, "run", *RUN_SETTINGS)
+
+    def add_for_folder(name: str, doc: str, action: Callable[[Typed], object]) -> Any:
+        command = add(commands, name, doc, action)
+        command.add_argument("output", metavar="OUT", help="a published folder")
+        return command
+
+    command = add_for_folder("show", "Print a user's, item's or tag's results.", _show)
+    for subject in ("user", "item", "tag"):
+        command.add_argument(f"--{subject}", help=f"the {subject} to show")
+    command = add_for_folder("path", "Print where a current table is.", _path)
+    command.add_argument("table", nargs="?", default="recommendations")
+    add_for_folder(
+        "runs",
+        "List the runs in a folder.",
+        lambda typed: terminal.print_runs(list_runs(typed["output"])),
+    )
+    command = add_for_folder(
+        "rollback", "Undo the last publish, or make a stored run current.", _rollback
+    )
+    command.add_argument("--to", metavar="RUN", help="the run to make current")
+    add_settings(command, "run", Runtime)
+
+    command = add(
+        commands,
+        "bundle",
+        "Pack what spark-submit needs for executors that have only Python.",
+        _bundle,
+    )
+    command.add_argument("folder", metavar="DIR")
+    return parser
+
+
+def _job(typed: Typed) -> None:
+    job = {"command": typed["words"], **values_of(COMMANDS[typed["words"]], typed)}
+    run(make_plan(with_flags({"jobs": {UNNAMED: job}}, typed)))
+
+
+def _run(typed: Typed) -> None:
+    run(make_plan(with_flags(read_config(typed["config"]), typed)))
+
+
+def _demo(typed: Typed) -> None:
+    demo.run_demo(typed["output"])
+
+
+def _show(typed: Typed) -> None:
+    terminal.show(Browser(typed["output"]), typed["user"], typed["item"], typed["tag"])
+
+
+def _path(typed: Typed) -> None:
+    folder = Folder(ArrowFiles(), typed["output"])
+    print(folder.path(folder.location(typed["table"])))
+
+
+def _rollback(typed: Typed) -> None:
+    roll_back(typed["output"], typed["to"], Runtime.from_values(values_of(Runtime, typed)))
+
+
+def _bundle(typed: Typed) -> None:
+    print(bundle.build(typed["folder"]))

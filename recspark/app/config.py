@@ -1,0 +1,208 @@
+"""A run's plan, checked as a whole before Spark starts. Flags and TOML both end up here."""
+
+import re
+import tomllib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from typing import Any, TypeVar
+
+from recspark.errors import ConfigError, unknown
+from recspark.evaluation.evaluate import Evaluation
+from recspark.features.values import parse_moment
+from recspark.io.options import Input
+from recspark.io.publish import Publishing
+from recspark.io.secrets import Secrets
+from recspark.models.base import Model
+from recspark.models.registry import MODELS
+from recspark.schema import INPUTS, flag
+from recspark.settings import Cut, Resources, Settings, setting
+
+T = TypeVar("T")
+COMMANDS: Mapping[str, type[Model]] = {**MODELS, Evaluation.command: Evaluation}
+# A command run by itself is one job with this name, and its tables have no prefix.
+UNNAMED = ""
+_JOB_NAME = re.compile(r"[^\W_][\w-]*")
+_RESERVED_NAMES = ("titles", "rejects")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Runtime(Settings):
+    spark: dict[str, str] = setting({}, "a Spark setting, as in spark.driver.memory=4g")
+    verbose: bool = setting(False, "show Spark's own log, and full error traces")
+
+
+RUN_SETTINGS: tuple[type[Settings], ...] = (Publishing, Cut, Resources, Runtime)
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    model: Model
+    k: int
+    inputs: tuple[str, ...]
+
+    def path(self, name: str) -> str:
+        return f"{self.name}/{name}" if self.name else name
+
+
+@dataclass(frozen=True)
+class Plan:
+    inputs: Mapping[str, Input]
+    jobs: list[Job]
+    publishing: Publishing
+    as_of: float | None
+    resources: Resources
+    runtime: Runtime
+
+    def secrets(self) -> Secrets:
+        paths = [{"path": options.path or ""} for options in self.inputs.values()]
+        options = [options.spark_options() for options in self.inputs.values()]
+        return Secrets(
+            [*paths, *options, self.runtime.spark, {"path": str(self.publishing.output)}]
+        )
+
+
+def read_config(path: str) -> dict[str, Any]:
+    try:
+        values = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise ConfigError(f"cannot read {path}: {error.strerror}.") from None
+    except ValueError as error:
+        raise ConfigError(f"{path} is not TOML in UTF-8: {error}.") from None
+    if isinstance(values.get("inputs"), dict):
+        values["inputs"] = {
+            k: {"path": v} if isinstance(v, str) else v for k, v in values["inputs"].items()
+        }
+    return values
+
+
+def merged(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """Lay overrides over a config, table by table."""
+    result = dict(base)
+    for key, value in overrides.items():
+        nests = isinstance(value, dict) and isinstance(result.get(key), dict)
+        result[key] = merged(result[key], value) if nests else value
+    return result
+
+
+def _dotted(table: Any) -> Any:
+    """Undo TOML's nesting of dotted keys, such as spark.driver.memory."""
+    if not isinstance(table, dict):
+        return table
+    flat = {}
+    for key, value in table.items():
+        inner = _dotted(value)
+        flat |= (
+            {f"{key}.{k}": v for k, v in inner.items()} if isinstance(inner, dict) else {key: value}
+        )
+    return flat
+
+
+def _as_text(table: Any) -> Any:
+    """Let the values that Spark takes as text be written as TOML numbers and booleans."""
+    if not isinstance(table, dict):
+        return table
+    return {
+        k: str(v).lower() if isinstance(v, int | float) else v for k, v in _dotted(table).items()
+    }
+
+
+@dataclass
+class _Checker:
+    problems: list[str] = field(default_factory=list)
+
+    def attempt(self, place: str, build: Callable[..., T], *arguments: Any) -> T | None:
+        try:
+            return build(*arguments)
+        except ConfigError as error:
+            self.problems += [f"{place}: {problem}" if place else problem for problem in error.args]
+            return None
+
+    def tables(self, values: Mapping[str, Any], key: str) -> dict[str, Any]:
+        found = values.get(key, {})
+        if isinstance(found, dict) and all(isinstance(entry, dict) for entry in found.values()):
+            return found
+        self.problems.append(f"{key} must hold named tables, as in [{key}.NAME].")
+        return {}
+
+
+def make_plan(values: Mapping[str, Any]) -> Plan:
+    """Check a config, and raise one error that lists all its mistakes."""
+    checker, values = _Checker(), dict(values)
+    if isinstance(values.get("as_of"), date | int | float):
+        values["as_of"] = str(values["as_of"])
+    values["spark"] = _as_text(values.get("spark", {}))
+    known = ["inputs", "jobs", *(name for group in RUN_SETTINGS for name in group.names())]
+    checker.problems += [unknown("key", key, known) for key in values if key not in known]
+    groups: list[Any] = [
+        checker.attempt("", group.from_values, {n: values[n] for n in group.names() if n in values})
+        for group in RUN_SETTINGS
+    ]
+    publishing, cut, resources, runtime = groups
+    as_of = checker.attempt("", parse_moment, "as_of", values.get("as_of"))
+
+    given = checker.tables(values, "inputs")
+    inputs: dict[str, Any] = {
+        k: checker.attempt(f"inputs.{k}", _input, k, v) for k, v in given.items()
+    }
+    jobs: list[Any] = [
+        checker.attempt(name and f"jobs.{name}", _job, name, table, given, (cut or Cut()).k)
+        for name, table in checker.tables(values, "jobs").items()
+    ]
+    if not jobs:
+        checker.problems.append(
+            'there is no job. Add one, as in [jobs.main] command = "recommend hybrid".'
+        )
+    if not checker.problems:
+        used = {kind for job in jobs for kind in job.inputs}
+        checker.problems += [
+            f"inputs.{kind}: no job reads it." for kind in inputs if kind not in used
+        ]
+    if checker.problems:
+        raise ConfigError(*checker.problems)
+    return Plan(inputs, jobs, publishing, as_of, resources, runtime)
+
+
+def _input(kind: str, table: Mapping[str, Any]) -> Input | None:
+    if kind not in INPUTS:
+        raise ConfigError(unknown("input", kind, INPUTS))
+    checker, roles = _Checker(), INPUTS[kind].roles
+    table = {key: _as_text(value) for key, value in table.items()}
+    if isinstance(table.get("column"), dict):
+        checker.problems += [
+            unknown("column", role, roles) for role in table["column"] if role not in roles
+        ]
+    options = checker.attempt("", Input.from_values, table)
+    if checker.problems:
+        raise ConfigError(*checker.problems)
+    return options
+
+
+def _job(name: str, table: Mapping[str, Any], given: Mapping[str, Any], k: int) -> Job:
+    checker, table = _Checker(), {key: _dotted(value) for key, value in table.items()}
+    if name != UNNAMED and (not _JOB_NAME.fullmatch(name) or name in _RESERVED_NAMES):
+        checker.problems.append(
+            "a job's name is letters, digits, - and _, and not titles or rejects."
+        )
+    command, wanted = table.pop("command", None), table.pop("inputs", None)
+    cut = checker.attempt("", Cut.from_values, {"k": table.pop("k", k)})
+    if not isinstance(command, str) or command not in COMMANDS:
+        raise ConfigError(*checker.problems, unknown("command", str(command or '""'), COMMANDS))
+
+    model = checker.attempt("", COMMANDS[command].from_values, table)
+    reader = model or COMMANDS[command]()
+    readable = [kind for kind in reader.inputs() if kind in given]
+    if wanted is not None:
+        wanted = list(map(str, wanted)) if isinstance(wanted, list) else [str(wanted)]
+        checker.problems += [
+            unknown("input", kind, readable) for kind in wanted if kind not in readable
+        ]
+        readable = [kind for kind in readable if kind in wanted]
+    for kinds in reader.missing(dict.fromkeys(readable)):
+        names = [f"[inputs.{kind}]" if name else flag(kind) for kind in kinds]
+        checker.problems.append(f"{command} needs {' or '.join(names)}.")
+    if checker.problems or model is None or cut is None:
+        raise ConfigError(*checker.problems)
+    return Job(name, model, cut.k, tuple(readable))

@@ -1,0 +1,28 @@
+"""Runs the jobs on the sample that ships in the package."""
+
+import tempfile
+from importlib.resources import files
+
+from recspark.app.config import make_plan, read_config
+from recspark.app.runner import run
+from recspark.io.browse import Browser
+from recspark.report import terminal
+
+_SAMPLE = files("recspark") / "sample"
+
+
+def run_demo(output: str | None) -> None:
+    config = read_config(str(_SAMPLE / "demo.toml"))
+    for options in config["inputs"].values():
+        options["path"] = str(_SAMPLE / options["path"])
+    with tempfile.TemporaryDirectory(prefix="recspark-demo-") as scratch:
+        output = output or scratch
+        run(make_plan({**config, "output": output}))
+        browser = Browser(output)
+        print("\nThe films, users, ratings and tags of this sample are all invented.")
+        terminal.show(browser, user="u01")
+        print("\nThis user has no history, and ticked one interest at sign-up.")
+        terminal.show(browser, user="newcomer", jobs=["hybrid"])
+        print("\nNobody has rated or tagged this film yet.")
+        terminal.show(browser, item="f37")
+        terminal.show(browser, tag="heist")

@@ -1,0 +1,53 @@
+"""Turns Spark's and Java's failures into short messages without credentials."""
+
+import re
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from py4j.protocol import Py4JError
+from pyspark.errors import PySparkException
+
+from recspark.errors import DataError, RecsparkError
+from recspark.io.secrets import Secrets
+
+_UNREADABLE_FILE = re.compile(
+    r"FAILED_READ_FILE|CANNOT_READ_FILE|error while reading file|EOFException"
+)
+_CAUSE = re.compile(
+    r"(?:^|Caused by: |: )((?:[\w$]+\.)*\w*(?:Error|Exception)\b:? .+)", re.MULTILINE
+)
+_LONGEST_CAUSE = 500
+
+
+@contextmanager
+def explained(
+    secrets: Secrets,
+    verbose: bool,
+    kind: type[RecsparkError] = RecsparkError,
+    doing: str = "the run failed",
+) -> Iterator[None]:
+    try:
+        yield
+    except RecsparkError as error:
+        raise type(error)(*secrets.hide(error.args)) from None
+    except (Py4JError, PySparkException) as error:
+        text = secrets.hide(str(error))
+        if verbose:
+            print(secrets.hide(traceback.format_exc()), file=sys.stderr)
+        raise _short(text, kind, doing, verbose) from None
+
+
+def _short(text: str, kind: type[RecsparkError], doing: str, verbose: bool) -> RecsparkError:
+    causes = _CAUSE.findall(text) or text.strip().splitlines()[:1] or ["Spark stopped"]
+    cause = causes[-1]
+    if _UNREADABLE_FILE.search(text):
+        kind, doing = DataError, "cannot read an input"
+        cause = next(
+            (line for line in text.splitlines() if "file:" in line or "://" in line), cause
+        )
+    cure = "" if verbose else "\nAdd --verbose for the full trace."
+    if "OutOfMemoryError" in text:
+        cure = "\nRaise spark.driver.memory and spark.executor.memory, or lower --block-mb."
+    return kind(f"{doing}: {cause[:_LONGEST_CAUSE]}{cure}")

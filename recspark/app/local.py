@@ -1,0 +1,150 @@
+"""Local mode: a JVM sized for this machine, quiet, and quick to start."""
+
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from importlib.resources import files
+from pathlib import Path
+
+import pyspark
+from pyspark.errors import PySparkException
+from pyspark.sql import SparkSession
+
+from recspark.app.config import Runtime
+from recspark.errors import SetupError
+
+_INSTALL_JAVA = (
+    "Install Java 17 or 21, for example with `apt install openjdk-17-jre-headless` or "
+    "`brew install openjdk@17`, and put java on PATH or set JAVA_HOME."
+)
+_GB_PER_CORE = 1.5
+_SHUTDOWN_SECONDS = 60
+
+
+@contextmanager
+def local_jvm(
+    runtime: Runtime, start: Callable[[dict[str, str], bool], SparkSession]
+) -> Iterator[SparkSession]:
+    java = _find_java()
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    archive = _ClassArchive(java)
+    with tempfile.TemporaryDirectory(prefix="recspark-") as scratch:
+        settings = dict(runtime.spark)
+        if settings.get("spark.master", "local").startswith("local"):
+            os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+            settings = _local_settings(archive, runtime.verbose) | settings
+        log = Path(scratch, "jvm.log")
+        try:
+            with _jvm_output_to(None if runtime.verbose else log):
+                spark = start(settings, runtime.verbose)
+        except PySparkException:
+            said = log.read_text(errors="replace").strip()[-600:] if log.exists() else ""
+            raise SetupError(f"Java did not start Spark. {_INSTALL_JAVA}\n{said}".strip()) from None
+        process = spark.sparkContext._gateway.proc  # type: ignore[union-attr]
+        yield spark
+        archive.finish(process)
+
+
+def _find_java() -> Path:
+    home = os.environ.get("JAVA_HOME")
+    java = shutil.which("java", path=os.path.join(home, "bin") if home else None)
+    if java is None:
+        where = f"in JAVA_HOME, {home}" if home else "on PATH"
+        raise SetupError(f"Spark needs Java, and there is none {where}.\n{_INSTALL_JAVA}")
+    return Path(java).resolve()
+
+
+def _machine() -> tuple[int, float]:
+    """Return the cores and gigabytes that this process may use."""
+    cores = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    with suppress(OSError, ValueError):
+        memory = min(memory, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return cores, memory / 2**30
+
+
+def _local_settings(archive: "_ClassArchive", verbose: bool) -> dict[str, str]:
+    cores, memory = _machine()
+    # Most of a task's memory is in its Python worker, outside the heap.
+    cores = max(min(cores, int(memory / _GB_PER_CORE)), 1)
+    heap_mb = int(1024 * max(min(1 + cores / 2, memory / 4), 1))
+    # The JVM only moves bytes here, so the optimising compiler costs more than it saves.
+    options = [
+        "-XX:+UseParallelGC",
+        "-XX:TieredStopAtLevel=1",
+        "-Xshare:auto",
+        "-Xlog:disable",
+        *archive.options(),
+    ]
+    if not verbose:
+        options.append(
+            f"-Dlog4j2.configurationFile={Path(str(files(__package__) / 'quiet.properties')).as_uri()}"
+        )
+    return {
+        "spark.master": f"local[{cores}]",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.memory": f"{heap_mb}m",
+        "spark.driver.extraJavaOptions": " ".join(options),
+        "spark.sql.shuffle.partitions": str(cores),
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        # The disk is local, and the shuffled cells are arrays.
+        "spark.shuffle.compress": "false",
+    }
+
+
+@contextmanager
+def _jvm_output_to(log: Path | None) -> Iterator[None]:
+    """Send the standard error of the processes started meanwhile to a file."""
+    if log is None:
+        yield
+        return
+    original = os.dup(2)
+    try:
+        with log.open("wb") as file:
+            os.dup2(file.fileno(), 2)
+        yield
+    finally:
+        os.dup2(original, 2)
+        os.close(original)
+
+
+class _ClassArchive:
+    """The JVM's class-data archive: the first run writes it, and later runs start faster."""
+
+    def __init__(self, java: Path) -> None:
+        spark_home = os.environ.get("SPARK_HOME", pyspark.__file__)
+        identity = f"{java} {java.stat().st_mtime} {spark_home} {os.stat(spark_home).st_mtime}"
+        folder = Path(
+            os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "recspark"
+        )
+        self._path = folder / f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}.jsa"
+        self._draft: Path | None = None
+
+    def options(self) -> list[str]:
+        if re.search(r"""[\s"']""", str(self._path)):
+            return []
+        if self._path.exists():
+            return [f"-XX:SharedArchiveFile={self._path}"]
+        try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+        except OSError:
+            return []
+        self._draft = self._path.with_suffix(f".{os.getpid()}")
+        return [f"-XX:ArchiveClassesAtExit={self._draft}"]
+
+    def finish(self, jvm: "subprocess.Popen[bytes]") -> None:
+        """Wait for the JVM to write the archive, so that no run can map half of one."""
+        if self._draft and jvm.stdin:
+            jvm.stdin.close()
+            with suppress(subprocess.TimeoutExpired, OSError):
+                if jvm.wait(_SHUTDOWN_SECONDS) == 0:
+                    self._draft.replace(self._path)

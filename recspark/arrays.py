@@ -1,0 +1,99 @@
+"""Small NumPy and SciPy idioms that the formulas are written in."""
+
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Sparse: TypeAlias = sp.csr_array
+
+
+def sparse(rows: Array, columns: Array, shape: tuple[int, int], values: Any = 1.0) -> Sparse:
+    """Build a matrix from entries; repeated entries add up."""
+    data = np.broadcast_to(np.asarray(values, np.float64), len(rows))
+    return sp.csr_array((data, (rows, columns)), shape)
+
+
+def with_values(matrix: Sparse, values: Array) -> Sparse:
+    return sp.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
+
+
+def row_sizes(matrix: Sparse) -> Array:
+    return np.diff(matrix.indptr)
+
+
+def entry_rows(matrix: Sparse) -> Array:
+    """Return the row of each stored entry."""
+    return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), row_sizes(matrix))
+
+
+def scale_rows(matrix: Sparse, factors: Array) -> Sparse:
+    return with_values(matrix, matrix.data * np.repeat(factors, row_sizes(matrix)))
+
+
+def scale_columns(matrix: Sparse, factors: Array) -> Sparse:
+    return with_values(matrix, matrix.data * factors[matrix.indices])
+
+
+def inverse(values: Array) -> Array:
+    """Return 1 / values, with 0 for 0: an empty row stays empty."""
+    return np.divide(1.0, values, out=np.zeros(values.shape), where=values != 0)
+
+
+def row_norms(matrix: Sparse) -> Array:
+    return np.sqrt(with_values(matrix, matrix.data**2) @ np.ones(matrix.shape[1]))
+
+
+def unit_rows(matrix: Sparse) -> Sparse:
+    return scale_rows(matrix, inverse(row_norms(matrix)))
+
+
+def row_shares(matrix: Sparse) -> Sparse:
+    """Scale each row to sum to 1."""
+    return scale_rows(matrix, inverse(matrix.sum(1)))
+
+
+def row_maxima(matrix: Sparse) -> Array:
+    maxima, filled = np.zeros(matrix.shape[0]), row_sizes(matrix) > 0
+    maxima[filled] = np.maximum.reduceat(matrix.data, matrix.indptr[:-1][filled])
+    return maxima
+
+
+def values_at(matrix: Sparse, rows: Array, columns: Array) -> Array:
+    """Look entries up; a missing one is 0."""
+    if not matrix.has_sorted_indices:
+        matrix = matrix.sorted_indices()
+    keys = np.append(entry_rows(matrix).astype(np.int64) << 32 | matrix.indices, 2**62)
+    wanted = rows.astype(np.int64) << 32 | columns
+    at = np.searchsorted(keys, wanted)
+    return np.where(keys[at] == wanted, np.append(matrix.data, 0.0)[at], 0.0)
+
+
+def run_starts(ordered: Array) -> Array:
+    """Mark the first of each run of equal values."""
+    starts = np.ones(len(ordered), bool)
+    starts[1:] = ordered[1:] != ordered[:-1]
+    return starts
+
+
+def grouped(labels: Array) -> Iterator[tuple[int, Array]]:
+    """Yield each non-negative label with its positions, in ascending order."""
+    # On narrow integers a stable sort is a radix sort.
+    order = np.argsort(labels.astype(np.min_scalar_type(labels.max(initial=0))), kind="stable")
+    ends = np.cumsum(sizes := np.bincount(labels))
+    for label in np.flatnonzero(sizes):
+        yield int(label), order[ends[label] - sizes[label] : ends[label]]
+
+
+def spans(starts: Array, sizes: Array) -> Array:
+    """Concatenate the ranges from each start, of each size."""
+    return np.arange(sizes.sum()) + np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
+
+
+def slices_within(costs: Array, budget: float) -> Iterator[slice]:
+    """Cut a sequence into consecutive slices that each cost about `budget`."""
+    cuts = np.flatnonzero(run_starts((np.cumsum(costs) - costs) // budget)).tolist()
+    return map(slice, cuts, [*cuts[1:], len(costs)])

@@ -1,0 +1,1 @@
+"""Arrays spread over executors: packing, shuffling and shipping them."""

@@ -1,0 +1,187 @@
+"""A distributed collection of array-sized values, carried by a DataFrame.
+
+Spark moves one binary cell per value instead of one row per event, which is what makes the
+shuffles and the trips between the JVM and Python cheap. Steps between two shuffles are fused
+into a single `mapInArrow`.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, takewhile
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+import pyarrow as pa
+from pyspark import TaskContext
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from recspark.distributed.packing import pack, unpack
+from recspark.distributed.placement import keys_for
+from recspark.distributed.workspace import Shipped, Workspace
+
+T = TypeVar("T")
+U = TypeVar("U")
+Batches = Iterable[pa.RecordBatch]
+
+_CELLS = "key int, cell binary"
+_FAN_IN = 8
+_CELLS_PER_TASK = 40
+# Well under Spark Connect's limit on a message.
+_SLICE_BYTES = 16 << 20
+
+
+def _cell(key: int, content: bytes) -> pa.RecordBatch:
+    offsets = pa.py_buffer(np.array([0, len(content)], np.int32))
+    cell = pa.Array.from_buffers(pa.binary(), 1, [None, offsets, pa.py_buffer(content)])
+    keys = pa.Array.from_buffers(pa.int32(), 1, [None, pa.py_buffer(np.array([key], np.int32))])
+    return pa.record_batch([keys, cell], names=["key", "cell"])
+
+
+def _values(batches: Batches) -> Iterator[Any]:
+    for batch in batches:
+        for cell in batch.column("cell"):
+            yield unpack(bytearray(cell.as_buffer()))
+
+
+def stacked(frames: Sequence[DataFrame]) -> DataFrame:
+    """Union frames in halves, since Spark analyses each union anew."""
+    half = len(frames) // 2
+    return stacked(frames[:half]).union(stacked(frames[half:])) if half else frames[0]
+
+
+def _partition_id() -> int:
+    context = TaskContext.get()
+    return context.partitionId() if context else 0
+
+
+@dataclass(frozen=True)
+class Parts(Generic[T]):
+    """`read` turns a partition of `frame` into values. At most `width` partitions hold any."""
+
+    space: Workspace
+    frame: DataFrame
+    read: Callable[[Batches], Iterable[T]]
+    width: int
+
+    @classmethod
+    def spread(cls, space: Workspace, values: Sequence[T]) -> "Parts[T]":
+        """Give each of a few small values a task of its own."""
+
+        def read(batches: Batches) -> Iterator[T]:
+            return (values[n] for batch in batches for n in batch.column(0).to_pylist())
+
+        return cls(space, space.spark.range(0, len(values), 1, len(values)), read, len(values))
+
+    @classmethod
+    def lanes(cls, space: Workspace, cells: DataFrame, keys: range) -> "list[Parts[Any]]":
+        """Compute and cache what `cells` made, and return the values of each key apart."""
+        places = space.cache(cells).select("key", F.spark_partition_id()).collect()
+        lanes = []
+        for key in keys:
+            lane = cells.where(F.col("key") == key)
+            loads = Counter(partition for found, partition in places if found == key)
+            if max(loads.values(), default=0) > _CELLS_PER_TASK:
+                # One task read a lot, as from a gzip file; Spark 3.5 would send it all at once.
+                width = loads.total() // _FAN_IN
+                lanes.append(cls(space, lane.repartition(width), _values, width))
+            else:
+                lanes.append(cls(space, lane, _values, max(len(loads), 1)))
+        return lanes
+
+    def cells(self: "Parts[tuple[int, Any]]") -> DataFrame:
+        """Pack (key, value) pairs into a DataFrame."""
+        return self.table(lambda pair: [_cell(pair[0], pack(pair[1]))], _CELLS)
+
+    def table(self, batches_of: Callable[[T], Batches], schema: str) -> DataFrame:
+        read = self.read
+        return self.frame.mapInArrow(
+            lambda batches: chain.from_iterable(map(batches_of, read(batches))), schema
+        )
+
+    def pipe(self, step: Callable[[Iterable[T]], Iterable[U]]) -> "Parts[U]":
+        read = self.read
+        return Parts(self.space, self.frame, lambda batches: step(read(batches)), self.width)
+
+    def map(self, step: Callable[[T], U]) -> "Parts[U]":
+        return self.pipe(lambda values: map(step, values))
+
+    def flat_map(self, step: Callable[[T], Iterable[U]]) -> "Parts[U]":
+        return self.pipe(lambda values: chain.from_iterable(map(step, values)))
+
+    def union(self, *others: "Parts[T]") -> "Parts[T]":
+        if not others:
+            return self
+        frames = [parts.map(lambda value: (0, value)).cells() for parts in (self, *others)]
+        width = sum(parts.width for parts in (self, *others))
+        return Parts(self.space, stacked(frames), _values, width)
+
+    def cache(self) -> "Parts[T]":
+        cells = self.space.cache(self.map(lambda value: (0, value)).cells())
+        return Parts(self.space, cells, _values, self.width)
+
+    def regroup(
+        self: "Parts[tuple[int, Any]]", groups: int, merge: Callable[[int, list[Any]], U]
+    ) -> "Parts[U]":
+        """Bring together the values of each group, 0 to `groups` - 1, and merge them."""
+
+        def gather(pairs: Iterable[tuple[int, Any]]) -> Iterator[U]:
+            members = defaultdict(list)
+            for group, value in pairs:
+                members[group].append(value)
+            for group in sorted(members):
+                yield merge(group, members.pop(group))
+
+        if groups == self.width == 1:
+            return self.pipe(gather)
+        keys = keys_for(groups)
+        cells = self.map(lambda pair: (keys[pair[0]], pair)).cells()
+        return Parts(self.space, cells.repartition(groups, "key"), _values, groups).pipe(gather)
+
+    def fold(self, merge: Callable[[list[T]], T]) -> "Parts[T]":
+        """Merge all values into one, a few at a time, so that no task holds them all."""
+
+        def within_partition(values: Iterable[T]) -> Iterator[T]:
+            held: list[T] = []
+            for value in values:
+                held = [merge(held), value] if len(held) == _FAN_IN else [*held, value]
+            if held:
+                yield merge(held)
+
+        parts = self.pipe(within_partition)
+        while parts.width > 1:
+            groups = -(-parts.width // _FAN_IN)
+
+            def deal(value: T, groups: int = groups) -> tuple[int, T]:
+                return _partition_id() % groups, value
+
+            parts = parts.map(deal).regroup(groups, lambda _, values: merge(values))
+        return parts
+
+    def collect(self) -> list[T]:
+        return [unpack(bytearray().join(slices)) for slices in self.map(pack).stream()]
+
+    def ship(self) -> list[Shipped[T]]:
+        """Give every executor all values. They pass through the driver one at a time."""
+        return [Shipped(self.space.ship_file(slices)) for slices in self.map(pack).stream()]
+
+    def stream(self: "Parts[bytes]") -> Iterator[Iterator[bytes]]:
+        """Yield each value to the driver, in slices that must be used before the next value."""
+
+        def sliced(content: bytes) -> Batches:
+            for start in range(0, len(content), _SLICE_BYTES):
+                yield _cell(0, content[start : start + _SLICE_BYTES])
+            yield _cell(0, b"")
+
+        frame = self.table(sliced, _CELLS)
+        if self.width == 1:
+            rows = iter(frame.collect())
+        else:
+            if self.width > self.space.cores > 2:
+                # The iterator runs only two tasks at a time, so let the whole cluster go first.
+                self.space.cache(frame).count()
+            rows = frame.toLocalIterator(prefetchPartitions=True)
+        slices = (row.cell for row in rows)
+        for first in slices:
+            yield takewhile(len, chain([first], slices))

@@ -1,0 +1,102 @@
+"""What one computation holds in a Spark session: cached frames and shipped files."""
+
+import atexit
+import hashlib
+import mmap
+import shutil
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Generic, Self, TypeVar, cast
+from weakref import WeakKeyDictionary
+
+from pyspark import SparkFiles, StorageLevel
+from pyspark.sql import DataFrame, SparkSession
+
+from recspark.distributed.packing import pack, unpack
+from recspark.settings import Resources
+
+T = TypeVar("T")
+
+# Spark Connect does not say how many cores it has.
+_CONNECT_CORES = 8
+_sent: WeakKeyDictionary[SparkSession, set[str]] = WeakKeyDictionary()
+
+
+@cache
+def _outbox() -> Path:
+    """Executors fetch files lazily, so these must last as long as the process."""
+    folder = tempfile.mkdtemp(prefix="recspark-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
+
+
+def map_file(name: str) -> mmap.mmap:
+    """On an executor, map a shipped file: its workers then share one copy."""
+    with open(SparkFiles.get(name), "rb") as file:
+        # Copy-on-write, since Numba would compile every kernel again for read-only arrays.
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+
+
+@lru_cache(maxsize=32)
+def _load(name: str) -> Any:
+    return unpack(map_file(name))
+
+
+@dataclass(frozen=True)
+class Shipped(Generic[T]):
+    """A handle on a value that every executor has a copy of."""
+
+    name: str
+
+    def get(self) -> T:
+        return cast(T, _load(self.name))
+
+
+class Workspace:
+    """Owns everything that is cached for a computation, and releases it on exit."""
+
+    def __init__(self, spark: SparkSession, resources: Resources) -> None:
+        self.spark = spark
+        self.resources = resources
+        self.is_connect = type(spark).__module__.startswith("pyspark.sql.connect")
+        self.cores = _CONNECT_CORES if self.is_connect else spark.sparkContext.defaultParallelism
+        self._cached: list[DataFrame] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        # Last first, or Spark would plan the dependent caches again.
+        while self._cached:
+            self._cached.pop().unpersist()
+
+    def cache(self, frame: DataFrame) -> DataFrame:
+        # On disk, the heap need not grow with the input, and the page cache keeps it quick.
+        self._cached.append(frame.persist(StorageLevel.DISK_ONLY))
+        return frame
+
+    def ship(self, value: T) -> Shipped[T]:
+        return Shipped(self.ship_file([pack(value)]))
+
+    def ship_file(self, pieces: Iterable[bytes]) -> str:
+        """Stream bytes into a file named after its content, and offer it to the executors."""
+        digest = hashlib.sha256()
+        with tempfile.NamedTemporaryFile(dir=_outbox(), delete=False) as file:
+            for piece in pieces:
+                digest.update(piece)
+                file.write(piece)
+        path = Path(file.name).replace(_outbox() / f"recspark-{digest.hexdigest()[:32]}.bin")
+        sent = _sent.setdefault(self.spark, set())
+        if path.name not in sent:
+            if self.is_connect:
+                self.spark.addArtifact(str(path), file=True)
+            else:
+                self.spark.sparkContext.addFile(str(path))
+            sent.add(path.name)
+        return path.name

@@ -1,0 +1,45 @@
+"""The measures of one list, as array code. Each row is a list, best first."""
+
+import numpy as np
+
+from recspark.arrays import Array, Sparse, inverse, row_norms, row_sizes, sparse
+
+ACCURACY = ("precision", "recall", "f1", "ndcg", "map", "mrr", "hit_rate")
+OF_EACH_LIST = (*ACCURACY, "novelty", "diversity")
+
+
+def accuracy(hits: Array, answers: Array) -> dict[str, Array]:
+    """Measure lists of length k, given where their hits are and how many answers each has.
+
+    >>> found = accuracy(np.array([[False, True]]), np.array([1]))
+    >>> [float(found[name][0]) for name in ("precision", "recall", "mrr")]
+    [0.5, 1.0, 0.5]
+    """
+    k = hits.shape[1]
+    ranks, count, reachable = np.arange(1, k + 1), hits.sum(1), np.minimum(answers, k)
+    discounts = 1 / np.log2(ranks + 1)
+    return {
+        "precision": count / k,
+        "recall": count / answers,
+        "f1": 2 * count / (k + answers),
+        "ndcg": (hits * discounts).sum(1) / np.cumsum(discounts)[reachable - 1],
+        "map": (hits * hits.cumsum(1) / ranks).sum(1) / reachable,
+        "mrr": (hits / ranks).max(1),
+        "hit_rate": (count > 0).astype(float),
+    }
+
+
+def novelty(entries: Array, surprise: Array) -> Array:
+    """Return the mean surprise of each list's entries; NaN for an empty list."""
+    listed = entries >= 0
+    means: Array = (np.append(surprise, 0.0)[entries] * listed).sum(1) * inverse(listed.sum(1))
+    return np.where(listed.any(1), means, np.nan)
+
+
+def diversity(entries: Array, vectors: Sparse) -> Array:
+    """Return 1 less the mean cosine of each list's pairs; `vectors` has a row per listed entry."""
+    rows, _ = np.nonzero(entries >= 0)
+    members = sparse(rows, np.arange(len(rows)), (len(entries), len(rows)))
+    sizes = row_sizes(members)
+    cosines = row_norms(members @ vectors) ** 2 - members @ row_norms(vectors) ** 2
+    return np.where(sizes > 1, 1 - cosines * inverse(sizes * (sizes - 1.0)), np.nan)

@@ -1,0 +1,1 @@
+"""Raw tables to checked events, counts and weights."""

@@ -1,0 +1,178 @@
+"""The one place where rows are checked and coded, whatever they were read from."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from recspark.arrays import Array
+from recspark.features.coding import Coded, to_numpy
+from recspark.features.lists import split_lists
+from recspark.features.source import ID_ROLES, Raw, Spelling
+from recspark.features.values import DAY, parse_numbers, parse_times
+from recspark.features.words import normal_genre, normal_tag, words
+from recspark.schema import EVENTS, flag
+
+_NORMAL_FORMS = {"tag": normal_tag, "genre": normal_genre}
+_LONGEST_ROW_SHOWN = 300
+
+
+class Reject(NamedTuple):
+    file: str
+    row: str
+    reason: str
+
+
+class Listed(NamedTuple):
+    """Entry n belongs to row `rows[n]`."""
+
+    rows: Array
+    entries: Coded
+
+
+@dataclass
+class Chunk:
+    """Some rows of one input, checked, with their text coded."""
+
+    kind: str
+    ids: dict[str, Coded] = field(default_factory=dict)
+    numbers: dict[str, Array] = field(default_factory=dict)
+    lists: dict[str, Listed] = field(default_factory=dict)
+    titles: pa.Array | None = None
+
+
+@dataclass
+class Findings:
+    """What cleaning a chunk found out, besides its rows."""
+
+    rejects: list[Reject]
+    after_as_of: int = 0
+    evidence: dict[str, Counter[str]] = field(default_factory=dict)
+    patterns: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Cleaner:
+    kind: str
+    spelling: Spelling
+    patterns: Mapping[str, str]
+    now: float
+    as_of: float | None
+    with_words: bool
+
+    def clean(self, raw: Raw) -> tuple[Chunk, Findings]:
+        columns = {role: raw.table.column(position) for role, position in raw.roles.items()}
+        chunk = Chunk(self.kind)
+        findings = Findings([Reject(raw.origin, _short(row), why) for row, why in raw.broken])
+        faults = self._read_ids(columns, chunk) | self._read_numbers(columns, chunk)
+        faults |= self._read_lists(columns, chunk, findings)
+        self._read_text(columns, chunk)
+
+        keep = np.ones(len(raw.table), bool)
+        for reason, faulty in faults.items():
+            if faulty.any():
+                rows = _row_texts(raw, faulty & keep)
+                findings.rejects += [
+                    Reject(raw.origin, _short(row), reason)
+                    for row in rows
+                    if row.replace(raw.separator, "").strip()
+                ]
+                keep &= ~faulty
+        if self.as_of is not None and self.kind in EVENTS and "time" in chunk.numbers:
+            later = keep & (chunk.numbers["time"] > self.as_of)
+            findings.after_as_of = int(later.sum())
+            keep &= ~later
+        return _only(chunk, keep), findings
+
+    def _read_ids(self, columns: Mapping[str, pa.ChunkedArray], chunk: Chunk) -> dict[str, Array]:
+        for role in filter(columns.__contains__, ID_ROLES):
+            coded = Coded.of(columns[role])
+            if self.spelling.from_text:
+                coded = Coded(coded.codes, pc.utf8_trim_whitespace(coded.names))
+            chunk.ids[role] = coded
+        return {f"the {role} is empty": coded.blank() for role, coded in chunk.ids.items()}
+
+    def _read_numbers(
+        self, columns: Mapping[str, pa.ChunkedArray], chunk: Chunk
+    ) -> dict[str, Array]:
+        faults = {}
+        for role in filter(columns.__contains__, ("rating", "rank")):
+            chunk.numbers[role] = parse_numbers(columns[role])
+            faults[f"the {role} is not a number"] = ~np.isfinite(chunk.numbers[role])
+        if "time" in columns:
+            time_format = self.spelling.time_format
+            times = chunk.numbers["time"] = parse_times(columns["time"], time_format)
+            unread = (
+                f"the time does not fit the format {time_format}"
+                if time_format
+                else "the time is neither Unix time nor ISO 8601; "
+                f"give its format, as in {flag(self.kind, 'time_format')} %d/%m/%Y"
+            )
+            faults[unread] = ~np.isfinite(times)
+            faults["the time is more than a year in the future"] = times > self.now + 366 * DAY
+        return faults
+
+    def _read_lists(
+        self, columns: Mapping[str, pa.ChunkedArray], chunk: Chunk, findings: Findings
+    ) -> dict[str, Array]:
+        faults = {}
+        for single, normal_form in _NORMAL_FORMS.items():
+            plural = f"{single}s"
+            if single in columns:
+                entries = Coded.of(columns[single])
+                rows = np.arange(len(entries.codes), dtype=np.int32)
+            elif plural in columns:
+                split = split_lists(plural, columns[plural], self.patterns.get(plural))
+                rows, entries = split.rows, split.entries
+                faults[f'the {plural} are in brackets, but not as in ["a", "b"]'] = split.unreadable
+                if split.pattern:
+                    findings.evidence[plural] = split.evidence
+                    findings.patterns[plural] = split.pattern
+            else:
+                continue
+            chunk.lists[single] = Listed(rows, entries.respelled(normal_form))
+        return faults
+
+    def _read_text(self, columns: Mapping[str, pa.ChunkedArray], chunk: Chunk) -> None:
+        if "title" in columns:
+            chunk.titles = columns["title"].combine_chunks()
+            if self.spelling.from_text:
+                chunk.titles = pc.utf8_trim_whitespace(chunk.titles)
+        texts = [texts for role, texts in columns.items() if role.startswith(("title", "text"))]
+        if self.with_words and texts:
+            joined = pc.binary_join_element_wise(*texts, "\n", null_handling="replace")
+            found = pa.array(map(words, joined.to_pylist()), pa.list_(pa.string()))
+            rows = to_numpy(pc.list_parent_indices(found)).astype(np.int32)
+            chunk.lists["word"] = Listed(rows, Coded.of(found.flatten()))
+
+
+def _only(chunk: Chunk, keep: Array) -> Chunk:
+    """Drop the other rows, and blank list entries."""
+    places = np.cumsum(keep, dtype=np.int32) - 1
+    lists = {}
+    for name, (rows, entries) in chunk.lists.items():
+        kept = keep[rows] & ~entries.blank()
+        lists[name] = Listed(places[rows[kept]], entries.take(kept))
+    return Chunk(
+        chunk.kind,
+        {role: coded.take(keep) for role, coded in chunk.ids.items()},
+        {role: values[keep] for role, values in chunk.numbers.items()},
+        lists,
+        None if chunk.titles is None else chunk.titles.filter(keep),
+    )
+
+
+def _row_texts(raw: Raw, rows: Array) -> list[str]:
+    columns = [column.to_pylist() for column in raw.table.filter(rows).columns]
+    return [
+        raw.separator.join("" if cell is None else str(cell) for cell in cells)
+        for cells in zip(*columns, strict=True)
+    ]
+
+
+def _short(row: str) -> str:
+    return row if len(row) <= _LONGEST_ROW_SHOWN else row[:_LONGEST_ROW_SHOWN] + "…"

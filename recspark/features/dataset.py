@@ -1,0 +1,198 @@
+"""The inputs, read once and shared by every model of a run."""
+
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar, cast
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from recspark.arrays import Array, Sparse, sparse
+from recspark.distributed.matrix import Matrix
+from recspark.distributed.parts import Batches, Parts
+from recspark.distributed.workspace import Shipped, Workspace
+from recspark.errors import DataError
+from recspark.features.cleaning import Chunk
+from recspark.features.coding import distinct, positions
+from recspark.features.id_types import output_id_types
+from recspark.features.reading import Reading, read
+from recspark.features.shard import Shard
+from recspark.features.sharding import into_shards, shard_count
+from recspark.features.source import Source, id_from_text
+from recspark.features.totals import Totals
+from recspark.features.vocabulary import Vocabulary
+from recspark.schema import EVENTS, OUTPUTS
+
+V = TypeVar("V")
+
+# Guesses that only size the bands of the catalogue's matrices.
+_ENTRIES_PER_ITEM = {"genre": 4, "word": 64}
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Lives on the driver: closures for executors must take what they need out of it first."""
+
+    space: Workspace
+    sources: Mapping[str, Source]
+    reading: Reading
+    vocabulary: Vocabulary
+    names: Shipped[Vocabulary]
+    shards: Parts[Shard]
+    explicit_as_of: float | None
+    _memory: dict[Hashable, Any] = field(default_factory=dict)
+
+    @classmethod
+    def load(
+        cls, space: Workspace, sources: Sequence[Source], as_of: float | None, with_words: bool
+    ) -> "Dataset":
+        reading = read(space, sources, as_of, with_words)
+        vocabulary = Vocabulary.of(reading.census.names)
+        names = space.ship(vocabulary)
+        rows = sum(tally.rows for tally in reading.census.tallies.values())
+        shards = into_shards(reading.by_user, names, shard_count(space, rows)).cache()
+        by_kind = {source.kind: source for source in sources}
+        return cls(space, by_kind, reading, vocabulary, names, shards, as_of)
+
+    def once(self, key: Hashable, compute: Callable[[], V]) -> V:
+        """Share a result between the models that use this dataset."""
+        if key not in self._memory:
+            self._memory[key] = compute()
+        return cast(V, self._memory[key])
+
+    def changed(self, change: Callable[[Shard], Shard], cache: bool = False) -> "Dataset":
+        shards = self.shards.map(change)
+        return replace(self, shards=shards.cache() if cache else shards, _memory={})
+
+    def view(self, kinds: Collection[str]) -> "Dataset":
+        """Return the dataset as if only these inputs had been given."""
+        kept = frozenset(kinds) & set(self.sources)
+        if kept == set(self.sources):
+            return self
+
+        def narrowed(shard: Shard) -> Shard:
+            tables = {n: t for n, t in shard.tables.items() if n.partition(".")[0] in kept}
+            return replace(shard, tables=tables)
+
+        sources = {kind: source for kind, source in self.sources.items() if kind in kept}
+        return self.once(kept, lambda: replace(self.changed(narrowed), sources=sources))
+
+    def size(self, name: str) -> int:
+        return len(self.vocabulary.names[name])
+
+    def has_times(self, kind: str) -> bool:
+        return kind in self.sources and "time" in self.reading.census.tallies[kind].ranges
+
+    def min_rating(self, requested: float | None = None) -> float:
+        """Return the lowest rating that is a like."""
+        found = "ratings" in self.sources and self.reading.census.tallies["ratings"].ranges
+        if not found or "rating" not in found:
+            return 1.0
+        low, high = found["rating"]
+        scale = f"{self.sources['ratings'].origin} has ratings from {low:g} to {high:g}"
+        if requested is None and not 1 < high <= 10:
+            raise DataError(f"{scale}.\nSay which are likes with min_rating (--min-rating).")
+        threshold = requested if requested is not None else 4.0 if high <= 5 else 8.0
+        if high < threshold:
+            raise DataError(
+                f"{scale}, so none reaches min_rating {threshold:g}.\nLower it with --min-rating."
+            )
+        return threshold
+
+    def totals(self, min_rating: float = 1.0) -> Totals:
+        def count() -> Totals:
+            parts = self.shards.map(lambda shard: Totals.of(shard, min_rating))
+            nobody = Shard(distinct([]), {}, self.vocabulary.sizes())
+            return (parts.fold(Totals.merge).collect() or [Totals.of(nobody, min_rating)])[0]
+
+        return self.once(("totals", min_rating), count)
+
+    def as_of(self, totals: Totals) -> float:
+        if self.explicit_as_of is not None:
+            return self.explicit_as_of
+        return totals.newest if np.isfinite(totals.newest) else 0.0
+
+    def newest_event(self) -> float | None:
+        tallies = self.reading.census.tallies
+        return max(
+            (tallies[k].ranges["time"][1] for k in EVENTS if self.has_times(k)), default=None
+        )
+
+    def listed_in(self, kind: str) -> Array:
+        """Mark the items that an input names."""
+        marks = np.zeros(self.size("item"), bool)
+        if kind in self.sources and kind in self.reading.census.names:
+            codes = positions(self.reading.census.names[kind], self.vocabulary.names["item"])
+            marks[codes[codes >= 0]] = True
+        return marks
+
+    def eligible(self, totals: Totals) -> Array:
+        """Mark the items that may be listed: known, allowed and not denied."""
+        marks: Array = (totals.item_users > 0) | self.listed_in("items")
+        if "allow_items" in self.sources:
+            marks &= self.listed_in("allow_items")
+        return marks & ~self.listed_in("deny_items")
+
+    def item_tags(self, totals: Totals) -> Matrix:
+        """n(i,b): the number of users who gave item i tag b."""
+        shape = self.size("item"), self.size("tag")
+        terms = self.shards.map(Shard.item_tags)
+        return self.once("item_tags", lambda: Matrix.sum(terms, shape, totals.item_uses).cache())
+
+    def tag_items(self, totals: Totals) -> Matrix:
+        """n(i,b), with a row for each tag."""
+        shape = self.size("tag"), self.size("item")
+        terms = self.shards.map(lambda shard: shard.item_tags().T)
+        return self.once("tag_items", lambda: Matrix.sum(terms, shape, totals.tag_uses).cache())
+
+    def catalogue(self, *columns: str) -> Parts[Sparse]:
+        """Return parts of the count of each item's tags, genres or words, side by side."""
+        names, items = self.names, self.size("item")
+        starts = np.cumsum([0, *map(self.size, columns)])
+
+        def counts(chunk: Chunk) -> Iterator[Sparse]:
+            owners = names.get().codes("item", chunk.ids["item"])
+            for column, start in zip(columns, starts, strict=False):
+                if column in chunk.lists:
+                    rows, entries = chunk.lists[column]
+                    codes = names.get().codes(column, entries) + start
+                    yield sparse(owners[rows], codes, (items, starts[-1]))
+
+        return self.reading.catalogue.flat_map(counts)
+
+    def require_genres(self) -> None:
+        if not self.size("genre"):
+            raise DataError(
+                f"{self.sources['items'].origin} has no genres.\n"
+                "Name their column with --items-column genres=NAME"
+            )
+
+    def catalogue_sizes(self, *columns: str) -> Array:
+        return self.listed_in("items") * sum(_ENTRIES_PER_ITEM[column] for column in columns)
+
+    def titles(self) -> DataFrame:
+        def batches(chunk: Chunk) -> Batches:
+            items = chunk.ids["item"].names.take(chunk.ids["item"].codes)
+            titles = pa.nulls(len(items), pa.string()) if chunk.titles is None else chunk.titles
+            return [pa.record_batch([items, titles], names=["item", "title"])]
+
+        rows = self.table("titles", self.reading.catalogue, batches)
+        return rows.groupBy("item").agg(F.min("title").alias("title"))
+
+    def table(self, name: str, parts: Parts[V], batches: Callable[[V], Batches]) -> DataFrame:
+        """Make an output table, with its ids in the types that they came in."""
+        return self.typed(parts.table(batches, OUTPUTS[name]), name == "similar_items")
+
+    def typed(self, frame: DataFrame, similar_is_item: bool = False) -> DataFrame:
+        types = output_id_types(self.sources, self.reading.census)
+        if similar_is_item:
+            types["similar"] = types["item"]
+        casts = {
+            name: id_from_text(F.col(name), kind)
+            for name, kind in types.items()
+            if kind != T.StringType() and name in frame.columns
+        }
+        return frame.withColumns(casts) if casts else frame

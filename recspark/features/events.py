@@ -1,0 +1,64 @@
+"""A table of events as parallel arrays."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from recspark.arrays import Array, run_starts
+
+_CODES = ("user", "item", "tag", "genre")
+
+
+@dataclass(frozen=True)
+class Events:
+    """Without a `time` column every event is at time 0; without `rating`, every rating is 1."""
+
+    columns: Mapping[str, Array]
+
+    @classmethod
+    def none(cls) -> "Events":
+        return cls(dict.fromkeys(_CODES, np.zeros(0, np.int32)))
+
+    @classmethod
+    def concat(cls, tables: Sequence["Events"]) -> "Events":
+        names = tables[0].columns
+        return cls({name: np.concatenate([table[name] for table in tables]) for name in names})
+
+    def __len__(self) -> int:
+        return len(self.columns["user"])
+
+    def __getitem__(self, name: str) -> Array:
+        if name in self.columns:
+            return self.columns[name]
+        return np.full(len(self), {"time": 0.0, "rating": 1.0}[name])
+
+    def take(self, rows: Array | slice) -> "Events":
+        return Events({name: values[rows] for name, values in self.columns.items()})
+
+    def replacing(self, **columns: Array) -> "Events":
+        return Events({**self.columns, **columns})
+
+    def pair_keys(self) -> Array:
+        """Return one number for each (user, item), which sorts as the pairs do."""
+        return self["user"].astype(np.int64) << 32 | self["item"]
+
+    def distinct(self) -> "Events":
+        """Sort by user, item and tag. Of repeats the latest stands, then the highest rated."""
+        key = np.zeros(len(self), np.int64)
+        for name in filter(self.columns.__contains__, _CODES):
+            span = int(self[name].max(initial=0)) + 1
+            if (int(key.max(initial=0)) + 1) * span >= 2**63:
+                key = np.unique(key, return_inverse=True)[1]
+            key = key * span + self[name]
+        order = np.argsort(key)
+        first = run_starts(key[order])
+        if "rank" in self.columns:
+            # An entry that a list repeats still takes up its places.
+            return self.take(order)
+        if preferences := [name for name in ("rating", "time") if name in self.columns]:
+            repeated = ~first | np.append(~first[1:], False)[: len(first)]
+            rivals = order[repeated]
+            worse = [-self[name][rivals] for name in preferences]
+            order[repeated] = rivals[np.lexsort([*worse, key[rivals]])]
+        return self.take(order[first])

@@ -1,0 +1,95 @@
+"""The first pass: each input is read once, cleaned, cached as chunks and summed up."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+
+from recspark.distributed.parts import Parts, stacked
+from recspark.distributed.workspace import Workspace
+from recspark.errors import DataError
+from recspark.features.census import Census, Tally
+from recspark.features.cleaning import Chunk, Cleaner, Reject
+from recspark.features.lists import choose_separator, named_separator
+from recspark.features.source import Raw, Source
+from recspark.schema import OUTPUTS
+
+# The lanes of the cached pass.
+_CENSUS, _REJECTS, _CATALOGUE, _BY_USER = _LANES = range(4)
+Patterns = Mapping[str, Mapping[str, str]]
+
+
+@dataclass(frozen=True)
+class Reading:
+    census: Census
+    by_user: Parts[Chunk]
+    catalogue: Parts[Chunk]
+    rejects: Parts[tuple[str, list[Reject]]]
+
+    def rejects_table(self) -> DataFrame:
+        def batches(found: tuple[str, list[Reject]]) -> list[pa.RecordBatch]:
+            rows = [{"input": found[0], **reject._asdict()} for reject in found[1]]
+            return [pa.RecordBatch.from_pylist(rows)]
+
+        return self.rejects.table(batches, OUTPUTS["rejects"])
+
+
+def read(
+    space: Workspace, sources: Sequence[Source], as_of: float | None, with_words: bool
+) -> Reading:
+    named = {
+        source.kind: dict.fromkeys(("tags", "genres"), named_separator(separator))
+        for source in sources
+        if (separator := source.spelling.list_separator)
+    }
+    reading = _read_once(space, sources, as_of, with_words, named)
+    tallies = reading.census.tallies
+    for source in sources:
+        tallies.setdefault(source.kind, Tally()).check(source)
+
+    patterns = {
+        kind: {role: choose_separator(role, seen).pattern for role, seen in tally.evidence.items()}
+        for kind, tally in tallies.items()
+    } | named
+    # Each chunk chose a list separator by itself; seldom does one differ from the whole.
+    if any(patterns[k][role] != used for k in tallies for role, used in tallies[k].patterns):
+        return _read_once(space, sources, as_of, with_words, patterns)
+    return reading
+
+
+def _read_once(
+    space: Workspace,
+    sources: Sequence[Source],
+    as_of: float | None,
+    with_words: bool,
+    patterns: Patterns,
+) -> Reading:
+    now = time.time()
+    frames = []
+    for source in sources:
+        kind = source.kind
+        cleaner = Cleaner(kind, source.spelling, patterns.get(kind, {}), now, as_of, with_words)
+
+        def clean(raw: Raw, cleaner: Cleaner = cleaner) -> Iterator[tuple[int, Any]]:
+            return _lanes(cleaner, raw)
+
+        frames += [Parts(space, f.frame, f.decode, 0).flat_map(clean).cells() for f in source.feeds]
+    if not frames:
+        raise DataError(f"{sources[0].origin} has no rows.")
+    censuses, rejects, catalogue, by_user = Parts.lanes(space, stacked(frames), _LANES)
+    census = next(iter(censuses.fold(Census.merge).collect()), Census({}, {}))
+    return Reading(census, by_user, catalogue, rejects)
+
+
+def _lanes(cleaner: Cleaner, raw: Raw) -> Iterator[tuple[int, Any]]:
+    chunk, findings = cleaner.clean(raw)
+    yield _CENSUS, Census.of(chunk, findings, raw.fatal)
+    if findings.rejects:
+        yield _REJECTS, (chunk.kind, findings.rejects)
+    if "user" in chunk.ids:
+        yield _BY_USER, chunk
+    elif chunk.kind == "items":
+        yield _CATALOGUE, chunk

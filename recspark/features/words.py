@@ -1,0 +1,34 @@
+"""The normal forms of tags and genres, and the words of free text."""
+
+import re
+import unicodedata
+
+NO_GENRE = "(no genres listed)"
+
+# Han, kana, Hangul and Thai: scripts that do not put spaces between words.
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0002fa1f"
+# Indic vowel signs and other combining marks are part of a word, though not of \w.
+_MARKS = "\u0300-\u036f\u0900-\u0963\u0966-\u0dff"
+_TOKEN = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[{_MARKS}]){{2,}})")
+_MARKUP = re.compile(r"</?[a-z][^<>]*>|&#?\w+;|https?://\S+")
+
+
+def normal_tag(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).lower().strip()
+
+
+def normal_genre(text: str) -> str:
+    """Keep a genre's capitals, which are shown; they are ignored when genres are compared."""
+    genre = unicodedata.normalize("NFKC", text).strip()
+    return "" if genre.lower() == NO_GENRE else genre
+
+
+def words(text: str) -> list[str]:
+    """Split text into words, and unspaced scripts into overlapping pairs of characters."""
+    found = []
+    for unspaced, word in _TOKEN.findall(_MARKUP.sub(" ", normal_tag(text))):
+        if word:
+            found.append(word)
+        else:
+            found += [unspaced[at : at + 2] for at in range(max(len(unspaced) - 1, 1))]
+    return found

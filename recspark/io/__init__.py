@@ -1,0 +1,1 @@
+"""Reading inputs and publishing results: the only code that touches users' paths."""

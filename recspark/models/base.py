@@ -1,0 +1,133 @@
+"""What all models share: their inputs, and the path from DataFrames to a result."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import date
+from typing import Any, ClassVar, Self, TypedDict
+
+import numpy as np
+from pyspark.sql import DataFrame
+
+from recspark.arrays import Array
+from recspark.distributed.parts import Parts
+from recspark.distributed.workspace import Workspace
+from recspark.errors import ConfigError, unknown
+from recspark.features.dataset import Dataset
+from recspark.features.events import Events
+from recspark.features.shard import Shard
+from recspark.features.source import Spelling, frame_source
+from recspark.features.values import DAY, parse_moment
+from recspark.models.index import ENTRIES_PER_BATCH
+from recspark.schema import ColumnMatcher
+from recspark.settings import Cut, Resources, Settings, setting
+
+
+class Options(TypedDict, total=False):
+    """Keyword arguments of every model method; a model refuses the inputs it has no use for."""
+
+    k: int
+    as_of: str | float | date | None
+    resources: Resources
+    users: DataFrame | None
+    allow_items: DataFrame | None
+    deny_items: DataFrame | None
+    interests: DataFrame | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Model(Settings, ABC):
+    command: ClassVar[str]
+    # Each entry lists inputs of which at least one must be given.
+    needs: ClassVar[tuple[tuple[str, ...], ...]]
+    accepts: ClassVar[tuple[str, ...]] = ()
+    uses_time: ClassVar[bool] = False
+    uses_words: ClassVar[bool] = False
+
+    @abstractmethod
+    def tables(self, data: Dataset, k: int) -> dict[str, DataFrame]:
+        """Return the tables that this model publishes, not yet computed."""
+
+    def fitted(self, data: Dataset) -> Self:
+        """Return this model with the settings that it chooses from the data filled in."""
+        return self
+
+    def inputs(self) -> tuple[str, ...]:
+        """Return the inputs that this model can read."""
+        needed = [kind for choice in self.needs for kind in choice]
+        return tuple(dict.fromkeys([*needed, *self.accepts, "items"]))
+
+    def missing(self, given: Mapping[str, object]) -> list[tuple[str, ...]]:
+        return [choice for choice in self.needs if not any(kind in given for kind in choice)]
+
+    @contextmanager
+    def _reading(
+        self, options: Options, **frames: DataFrame | None
+    ) -> Iterator[tuple[Dataset, int]]:
+        """Check a call's arguments, and hold its inputs for as long as the call lasts."""
+        settings = ("k", "as_of", "resources")
+        known = (*settings, *self.inputs())
+        given: dict[str, Any] = {
+            name: value
+            for name, value in {**frames, **options}.items()
+            if name not in settings and value is not None
+        }
+        problems = [unknown("argument", name, known) for name in given if name not in known]
+        problems += [f"{self.command} needs {' or '.join(kinds)}." for kinds in self.missing(given)]
+        problems = problems or [
+            f"{name} must be a Spark DataFrame, not {type(value).__name__}."
+            for name, value in given.items()
+            if not hasattr(value, "mapInArrow")
+        ]
+        if problems:
+            raise ConfigError(*problems)
+        k = Cut(k=options.get("k", Cut.k)).k
+        as_of = parse_moment("as_of", options.get("as_of"))
+        timed = self.uses_time or as_of is not None
+        sources = [
+            frame_source(frame, ColumnMatcher(kind, None, timed), kind, Spelling())
+            for kind, frame in given.items()
+        ]
+        spark = sources[0].feeds[0].frame.sparkSession
+        with Workspace(spark, options.get("resources", Resources())) as space:
+            yield Dataset.load(space, sources, as_of, self.uses_words), k
+
+    def _compute(self, table: str, options: Options, **frames: DataFrame | None) -> DataFrame:
+        """Compute one table now and cache it, so that everything it was made from can go."""
+        with self._reading(options, **frames) as (data, k):
+            result = self.tables(data, k)[table].persist()
+            result.count()
+        return result
+
+
+@dataclass(frozen=True, kw_only=True)
+class LikeSettings(Settings):
+    min_rating: float | None = setting(
+        None, "the lowest rating that is a like; by default 4 out of 5, or 8 out of 10"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class DecaySettings(LikeSettings):
+    decay_days: float = setting(100.0, "the age at which an event counts half", above=0)
+
+    def decay(self, events: Events, as_of: float) -> Array:
+        """decay(t) = 1 / (1 + (as_of - t) / decay_days), or 1 when there are no times."""
+        if "time" not in events.columns:
+            return np.ones(len(events))
+        return 1 / (1 + (as_of - events["time"]) / (self.decay_days * DAY))
+
+
+def user_batches(
+    data: Dataset, k: int, cost: Callable[[Shard], Array] | None = None
+) -> Parts[Shard]:
+    """Cut the users who get lists into batches whose lists, and any further `cost`, fit a task."""
+    listed_only = "users" in data.sources
+
+    def batches(shard: Shard) -> Iterator[Shard]:
+        asking = shard.asking(listed_only)
+        costs = np.full(len(asking), k) + (cost(asking) if cost else 0)
+        return asking.batches(costs, ENTRIES_PER_BATCH)
+
+    return data.shards.flat_map(batches)

@@ -1,0 +1,1 @@
+"""Co-occurrence, tags, genres and text in one model that fits itself."""

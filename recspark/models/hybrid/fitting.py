@@ -1,0 +1,165 @@
+"""Chooses the hybrid's settings on events that it holds out from its own input."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from recspark.arrays import Array, Sparse, inverse, row_sizes, scale_rows
+from recspark.distributed.parts import Parts
+from recspark.distributed.workspace import Shipped
+from recspark.features.dataset import Dataset
+from recspark.features.shard import Shard
+from recspark.features.splitting import (
+    held_out,
+    hold_out,
+    pair_draws,
+    sample_users,
+    saved_or_rated,
+    user_draws,
+)
+from recspark.models.hybrid.evidence import Evidence, gather
+from recspark.models.hybrid.signals import SIGNALS, Queries, Regression, Walk
+from recspark.ranking.top import best_first
+
+# The first of each stands when the data cannot tell them apart.
+RIDGES = (100.0, 30.0, 300.0, 1000.0)
+CONTENT_SHARES = (0.3, 0.0, 1.0)
+# No signal is ever off, so that it can still speak for users and items that the others miss.
+_RELATIVE_WEIGHTS = (0.01, 0.1, 0.2, 0.35, 0.5, 0.7, 1.0, 1.4, 2.0, 3.0)
+
+_VALIDATION_USERS = 3_000
+_HELD_SHARE = 0.15
+_SEED = 2**32 + 2
+# A deep cut gives a steadier measure than the top 10 alone.
+_DEPTH = 30
+_SEARCH_HEAD = 2_048
+_CANDIDATE_ITEMS = 20_000
+_CANDIDATES_PER_SIGNAL = 60
+_USERS_AT_ONCE = 250
+
+
+@dataclass(frozen=True)
+class Validation:
+    evidence: Evidence
+    users: Shipped[Shard]
+
+    @classmethod
+    def of(cls, data: Dataset, min_rating: float, max_events: int) -> "Validation":
+        share = _VALIDATION_USERS / max(data.totals(min_rating).users, 1)
+        names = data.names
+
+        def split(shard: Shard) -> Shard:
+            pairs = saved_or_rated(shard)
+            pairs = pairs.take((user_draws(shard) < share)[pairs["user"]])
+            draws = pair_draws(shard, pairs, names.get().names["item"], _SEED)
+            return hold_out(shard, pairs.take(draws < _HELD_SHARE))
+
+        def with_answers(shard: Shard) -> Shard:
+            return shard.only_users(row_sizes(held_out(shard).liked(min_rating)) > 0)
+
+        training = data.changed(split, cache=True)
+        (users,) = sample_users(training.shards, share, with_answers).ship()
+        return cls(gather(training, min_rating, max_events)[0], users)
+
+    def _questions(self) -> tuple[Queries, Sparse, Sparse]:
+        shard, evidence = self.users.get(), self.evidence
+        queries = Queries.of(shard, evidence.min_rating, evidence.vectors, evidence.weighting)
+        return queries, shard.seen(), held_out(shard).liked(evidence.min_rating)
+
+    def rate_regressions(self, grid: Sequence[tuple[float, float]], head_items: int) -> list[float]:
+        """Measure each (ridge, content share), on a smaller head to save time."""
+        queries, seen, answers = self._questions()
+        regression = Regression.of(
+            self.evidence.history.get(), self.evidence.vectors, min(head_items, _SEARCH_HEAD)
+        )
+        head = regression.head
+        inputs = queries.items[:, head].astype(np.float32)
+        barred, hits = seen[:, head].toarray() > 0, answers[:, head].toarray() > 0
+        return [
+            _ndcg(np.where(barred, -np.inf, inputs @ regression.weights(*point)), hits, answers)
+            for point in grid
+        ]
+
+    def blend(self, ridge: float, content_share: float, head_items: int) -> dict[str, float]:
+        """Choose the signals' weights, one at a time, until none can improve the lists."""
+        signals, hits, usable, answers = self._candidates(ridge, content_share, head_items)
+        spreads = np.sqrt((signals[usable] ** 2).sum(0) / max(usable.sum(), 1))
+        # A signal that never speaks here may yet speak for a new user's interests.
+        scales = np.where(spreads > 0, inverse(spreads), 1.0)
+
+        def quality(relative: Array) -> float:
+            return _ndcg(np.where(usable, signals @ (relative * scales), -np.inf), hits, answers)
+
+        relative = np.array([1.0, 0.2, 0.2, 0.2])
+        best = quality(relative)
+        for _ in range(2):
+            for signal in np.flatnonzero(spreads)[::-1]:
+                for weight in _RELATIVE_WEIGHTS:
+                    trial = np.where(np.arange(len(SIGNALS)) == signal, weight, relative)
+                    if (found := quality(trial)) > best:
+                        best, relative = found, trial
+        return {name: float(f"{w:.3g}") for name, w in zip(SIGNALS, relative * scales, strict=True)}
+
+    def _candidates(
+        self, ridge: float, content_share: float, head_items: int
+    ) -> tuple[Array, Array, Array, Sparse]:
+        """Score, by every signal, the items that any one signal puts near the top."""
+        queries, seen, answers = self._questions()
+        history, vectors, prior = (
+            self.evidence.history.get(),
+            self.evidence.vectors,
+            self.evidence.prior.get(),
+        )
+        users = np.bincount(history.indices, minlength=history.shape[1])
+        items = np.sort(best_first(users, users > 0)[:_CANDIDATE_ITEMS])
+        content = scale_rows(vectors.take(items), prior[items]).T.tocsr()
+        regression = Regression.of(history, vectors, head_items).matrix(ridge, content_share)
+        products = [
+            (queries.items, regression[:, items]),
+            (queries.items, Walk(history).matrix(np.unique(queries.items.indices))[:, items]),
+            (queries.content, content),
+            (queries.own_tags, content),
+        ]
+        depth = min(_CANDIDATES_PER_SIGNAL, len(items))
+        shape = seen.shape[0], depth * len(SIGNALS)
+        signals = np.zeros((*shape, len(SIGNALS)))
+        hits, usable = np.zeros(shape, bool), np.zeros(shape, bool)
+        for start in range(0, shape[0] if depth else 0, _USERS_AT_ONCE):
+            rows = slice(start, start + _USERS_AT_ONCE)
+            unseen = seen[rows][:, items].toarray() == 0
+            scores = [(left[rows] @ right).toarray() * unseen for left, right in products]
+            chosen = np.sort(np.hstack([_largest(score, depth) for score in scores]))
+            signals[rows] = np.stack([np.take_along_axis(s, chosen, 1) for s in scores], axis=-1)
+            hits[rows] = np.take_along_axis(answers[rows][:, items].toarray(), chosen, 1) > 0
+            usable[rows] = (np.diff(chosen, prepend=-1) > 0) & (signals[rows] > 0).any(-1)
+        return signals, hits, usable, answers
+
+
+def choose(
+    data: Dataset, validation: Validation, grid: Sequence[tuple[float, float]], head_items: int
+) -> tuple[float, float]:
+    """Try the grid across the cluster, and return its best point."""
+    tasks = min(data.space.cores, len(grid))
+    shares = [list(range(task, len(grid), tasks)) for task in range(tasks)]
+
+    def rate(points: list[int]) -> list[tuple[float, int]]:
+        found = validation.rate_regressions([grid[point] for point in points], head_items)
+        return [(-quality, point) for quality, point in zip(found, points, strict=True)]
+
+    return grid[min(map(min, Parts.spread(data.space, shares).map(rate).collect()))[1]]
+
+
+def _largest(scores: Array, count: int) -> Array:
+    return np.argpartition(-scores, count - 1, axis=1)[:, :count]
+
+
+def _ndcg(scores: Array, hits: Array, answers: Sparse) -> float:
+    if not scores.size:
+        return 0.0
+    top = _largest(scores, min(_DEPTH, scores.shape[1]))
+    top = np.take_along_axis(top, np.argsort(-np.take_along_axis(scores, top, 1), kind="stable"), 1)
+    found = np.take_along_axis(hits, top, 1) & (np.take_along_axis(scores, top, 1) > 0)
+    discounts = 1 / np.log2(np.arange(_DEPTH) + 2)
+    ideals = np.cumsum(discounts)[np.minimum(row_sizes(answers), _DEPTH) - 1]
+    return float(np.mean(found @ discounts[: top.shape[1]] / ideals))

@@ -1,0 +1,44 @@
+"""Items with the same tags, genres and words."""
+
+from dataclasses import dataclass
+from typing import Unpack
+
+from pyspark.sql import DataFrame
+
+from recspark.features.dataset import Dataset
+from recspark.features.vectors import ItemVectors
+from recspark.models.base import Model, Options
+from recspark.models.index import Index, as_queries, row_lists
+from recspark.schema import ITEM_FILTERS
+
+
+@dataclass(frozen=True, kw_only=True)
+class SimilarItems(Model):
+    """List each item's nearest items, by the cosine of their TF-IDF vectors."""
+
+    command = "similar-items"
+    needs = (("taggings", "items"),)
+    accepts = ITEM_FILTERS
+    uses_words = True
+
+    def similar(
+        self,
+        taggings: DataFrame | None = None,
+        items: DataFrame | None = None,
+        **options: Unpack[Options],
+    ) -> DataFrame:
+        return self._compute("similar_items", options, taggings=taggings, items=items)
+
+    def tables(self, data: Dataset, k: int) -> dict[str, DataFrame]:
+        totals, items = data.totals(), data.size("item")
+        vectors = ItemVectors.of(data, totals).matrix
+        index = Index.of(vectors.only_rows(data.eligible(totals)))
+        lists = row_lists(
+            data,
+            "similar_items",
+            as_queries(vectors, k),
+            "item",
+            ("similar", "item"),
+            lambda band: index.nearest(band, k, items),
+        )
+        return {"similar_items": lists}

@@ -1,0 +1,1 @@
+"""Tags for a user who is about to save an item."""

@@ -1,0 +1,1 @@
+"""Product-then-top-k and the list rules. Nothing here imports Spark."""

@@ -1,0 +1,120 @@
+"""Multiply queries by targets and keep each query's best k, exactly, without forming the product.
+
+Targets are cut into tiles of similar strength. A tile keeps its common features as dense rows and
+the others as postings, and is small enough to stay in the processor's cache while every query
+visits it. A query skips a tile when ‖query‖ · ‖strongest target‖ is below its k-th score.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+
+from recspark.arrays import Array, Sparse, grouped, row_norms, row_sizes
+from recspark.ranking.top import Top, parts_of
+
+_NARROWEST_TILE = 256
+# Columns are stored in 16 bits.
+_WIDEST_TILE = 32_768
+# A dense row is added with vector instructions, which pays from about this share of a tile.
+_DENSE_SHARE = 1 / 6
+
+
+@dataclass(frozen=True)
+class Tile:
+    targets: Array
+    bound: float
+    features: Array
+    where: Array
+    columns: Array
+    values: Array
+    dense: Array
+
+    @classmethod
+    def of(cls, targets: Array, vectors: Sparse, bound: float) -> "Tile":
+        by_feature = vectors.T.tocsr()
+        sizes = row_sizes(by_feature)
+        is_dense = sizes >= max(len(targets) * _DENSE_SHARE, 1)
+        common, rare = np.flatnonzero(is_dense), np.flatnonzero(~is_dense & (sizes > 0))
+        postings = by_feature[rare]
+        where = np.concatenate(
+            [
+                np.column_stack([np.arange(len(common)), np.full(len(common), -1)]),
+                np.column_stack([postings.indptr[:-1], postings.indptr[1:]]),
+            ]
+        )
+        return cls(
+            targets.astype(np.int32),
+            bound,
+            np.concatenate([common, rare]).astype(np.int32),
+            where.astype(np.int32),
+            postings.indices.astype(np.uint16),
+            postings.data.astype(np.float64),
+            by_feature[common].toarray().astype(np.float64),
+        )
+
+    @contextmanager
+    def opened(self, lookup: Array) -> Iterator[tuple[Array, Array, Array, Array]]:
+        """Enter this tile's features in a table of all features, for as long as it is used."""
+        cells = lookup.view(np.int64)[:, 0]
+        cells[self.features] = self.where.view(np.int64)[:, 0]
+        yield lookup, self.columns, self.values, self.dense
+        cells[self.features] = 0
+
+
+def tiles_of(targets: Array, vectors: Sparse) -> list[Tile]:
+    """Index the vectors of some targets, strongest first."""
+    norms = row_norms(vectors)
+    # Among vectors of equal norm, the long ones share the most features.
+    strengths = norms * np.sqrt(row_sizes(vectors))
+    order = np.argsort(-strengths, kind="stable")[: np.count_nonzero(strengths)]
+    falling = -strengths[order]
+    tiles, start = [], 0
+    while start < len(order):
+        halved = int(np.searchsorted(falling, falling[start] / 2))
+        end = start + int(np.clip(halved - start, _NARROWEST_TILE, _WIDEST_TILE))
+        members = order[start:end]
+        tiles.append(Tile.of(targets[members], vectors[members], float(norms[members].max())))
+        start = end
+    return tiles
+
+
+def top_products(
+    queries: Sparse, tiles: Sequence[Tile], k: int, excluded: Sparse, explained: bool = False
+) -> Top:
+    """Return each query's best targets but the excluded, with their largest terms as reasons."""
+    from recspark.ranking.product_kernels import rank_tile
+    from recspark.ranking.select_kernels import NEARLY
+
+    top = Top.empty(queries.shape[0], k, explained)
+    query_parts, barred = parts_of(queries), parts_of(excluded)[:2]
+    norms = row_norms(queries)
+    lookup = np.zeros((queries.shape[1], 2), np.int32)
+    for tile in sorted(tiles, key=lambda tile: -tile.bound):
+        active = np.flatnonzero(norms * tile.bound > top.scores[:, -1] * NEARLY)
+        if len(active):
+            with tile.opened(lookup) as index:
+                rank_tile(
+                    active, *query_parts, *barred, *index, tile.targets, top.entries, top.scores
+                )
+    if explained and tiles:
+        _explain(top, query_parts, tiles, lookup)
+    return top
+
+
+def _explain(
+    top: Top, query_parts: tuple[Array, Array, Array], tiles: Sequence[Tile], lookup: Array
+) -> None:
+    from recspark.ranking.product_kernels import explain_tile
+
+    homes = np.zeros(max(int(tile.targets.max()) for tile in tiles) + 1, np.int64)
+    for number, tile in enumerate(tiles):
+        homes[tile.targets] = number * _WIDEST_TILE + np.arange(len(tile.targets))
+    queries, places = np.nonzero(top.entries >= 0)
+    tile_numbers, columns = np.divmod(homes[top.entries[queries, places]], _WIDEST_TILE)
+    for number, chosen in grouped(tile_numbers):
+        with tiles[number].opened(lookup) as index:
+            explain_tile(
+                queries[chosen], places[chosen], columns[chosen], *query_parts, *index, top.reasons
+            )
