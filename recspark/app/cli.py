@@ -90,11 +90,7 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument(f"--{subject}", help=f"the {subject} to show")
     command = add_for_folder("path", "Print where a current table is.", _path)
     command.add_argument("table", nargs="?", default="recommendations")
-    add_for_folder(
-        "runs",
-        "List the runs in a folder.",
-        lambda typed: terminal.print_runs(list_runs(typed["output"])),
-    )
+    add_for_folder("runs", "List the runs in a folder.", _runs)
     command = add_for_folder(
         "rollback", "Undo the last publish, or make a stored run current.", _rollback
     )
@@ -131,6 +127,10 @@ def _show(typed: Typed) -> None:
 def _path(typed: Typed) -> None:
     folder = Folder(ArrowFiles(), typed["output"])
     print(folder.path(folder.location(typed["table"])))
+
+
+def _runs(typed: Typed) -> None:
+    terminal.print_runs(list_runs(typed["output"]))
 
 
 def _rollback(typed: Typed) -> None:

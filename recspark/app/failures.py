@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from py4j.protocol import Py4JError
+from py4j.protocol import Py4JError, Py4JNetworkError
 from pyspark.errors import PySparkException
 
 from recspark.errors import DataError, RecsparkError
@@ -19,6 +19,7 @@ _CAUSE = re.compile(
     r"(?:^|Caused by: |: )((?:[\w$]+\.)*\w*(?:Error|Exception)\b:? .+)", re.MULTILINE
 )
 _LONGEST_CAUSE = 500
+_MORE_MEMORY = "\nRaise spark.driver.memory and spark.executor.memory, or lower --block-mb."
 
 
 @contextmanager
@@ -32,6 +33,8 @@ def explained(
         yield
     except RecsparkError as error:
         raise type(error)(*secrets.hide(error.args)) from None
+    except (ConnectionError, Py4JNetworkError):
+        raise RecsparkError(f"Spark's JVM stopped, perhaps for lack of memory.{_MORE_MEMORY}") from None
     except (Py4JError, PySparkException) as error:
         text = secrets.hide(str(error))
         if verbose:
@@ -49,5 +52,5 @@ def _short(text: str, kind: type[RecsparkError], doing: str, verbose: bool) -> R
         )
     cure = "" if verbose else "\nAdd --verbose for the full trace."
     if "OutOfMemoryError" in text:
-        cure = "\nRaise spark.driver.memory and spark.executor.memory, or lower --block-mb."
+        cure = _MORE_MEMORY
     return kind(f"{doing}: {cause[:_LONGEST_CAUSE]}{cure}")

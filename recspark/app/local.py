@@ -9,7 +9,6 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from importlib.resources import files
 from pathlib import Path
 
 import pyspark
@@ -25,11 +24,23 @@ _INSTALL_JAVA = (
 )
 _GB_PER_CORE = 1.5
 _SHUTDOWN_SECONDS = 60
+# The JVM's optimising compiler takes more time than it saves on Spark's planning code. A short
+# job does without it, and a long one keeps it for the loops that run for every row.
+_SHORT_JOB = ["-XX:TieredStopAtLevel=1"]
+_LONG_JOB = [
+    "-XX:Tier3InvocationThreshold=1000",
+    "-XX:Tier3MinInvocationThreshold=500",
+    "-XX:Tier3CompileThreshold=8000",
+    "-XX:Tier4InvocationThreshold=300000",
+    "-XX:Tier4MinInvocationThreshold=100000",
+    "-XX:Tier4CompileThreshold=600000",
+    "-XX:Tier4BackEdgeThreshold=600000",
+]
 
 
 @contextmanager
 def local_jvm(
-    runtime: Runtime, start: Callable[[dict[str, str], bool], SparkSession]
+    runtime: Runtime, is_short: bool, start: Callable[[dict[str, str], bool], SparkSession]
 ) -> Iterator[SparkSession]:
     java = _find_java()
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
@@ -38,7 +49,7 @@ def local_jvm(
         settings = dict(runtime.spark)
         if settings.get("spark.master", "local").startswith("local"):
             os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
-            settings = _local_settings(archive, runtime.verbose) | settings
+            settings = _local_settings(archive, runtime.verbose, is_short) | settings
         log = Path(scratch, "jvm.log")
         try:
             with _jvm_output_to(None if runtime.verbose else log):
@@ -71,23 +82,26 @@ def _machine() -> tuple[int, float]:
     return cores, memory / 2**30
 
 
-def _local_settings(archive: "_ClassArchive", verbose: bool) -> dict[str, str]:
+def _local_settings(archive: "_ClassArchive", verbose: bool, is_short: bool) -> dict[str, str]:
     cores, memory = _machine()
     # Most of a task's memory is in its Python worker, outside the heap.
     cores = max(min(cores, int(memory / _GB_PER_CORE)), 1)
     heap_mb = int(1024 * max(min(1 + cores / 2, memory / 4), 1))
-    # The JVM only moves bytes here, so the optimising compiler costs more than it saves.
     options = [
         "-XX:+UseParallelGC",
-        "-XX:TieredStopAtLevel=1",
-        "-Xshare:auto",
+        "-XX:ReservedCodeCacheSize=256m",
+        f"-Xms{heap_mb}m",
         "-Xlog:disable",
         *archive.options(),
     ]
+    # MLlib's ALS recurses deeply.
+    options.append("-Xss16m")
+    options += _SHORT_JOB if is_short else _LONG_JOB
+    if sys.platform == "linux":
+        options.append("-XX:+UseTransparentHugePages")
     if not verbose:
-        options.append(
-            f"-Dlog4j2.configurationFile={Path(str(files(__package__) / 'quiet.properties')).as_uri()}"
-        )
+        quiet = Path(__file__).with_name("quiet.properties")
+        options.append(f"-Dlog4j2.configurationFile={quiet.as_uri()}")
     return {
         "spark.master": f"local[{cores}]",
         "spark.driver.host": "127.0.0.1",
@@ -98,6 +112,11 @@ def _local_settings(archive: "_ClassArchive", verbose: bool) -> dict[str, str]:
         "spark.ui.showConsoleProgress": "false",
         # The disk is local, and the shuffled cells are arrays.
         "spark.shuffle.compress": "false",
+        "spark.python.daemon.module": "recspark.app.daemon",
+        "spark.buffer.size": str(1 << 20),
+        # Or the C library gives each large array back to the system, and faults it in anew.
+        "spark.executorEnv.MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+        "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(256 << 20),
     }
 
 

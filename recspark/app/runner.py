@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import numpy as np
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 
 import recspark
 from recspark.app.config import Job, Plan, Runtime
@@ -28,9 +28,10 @@ from recspark.report.progress import Progress
 
 def run(plan: Plan) -> None:
     secrets, verbose = plan.secrets(), plan.runtime.verbose
+    is_short = all(options.is_small_local_file() for options in plan.inputs.values())
     with explained(secrets, verbose), Progress() as progress:
         with (
-            _session(plan.runtime, progress) as (spark, files),
+            _session(plan.runtime, progress, is_short) as (spark, files),
             Workspace(spark, plan.resources) as space,
         ):
             publisher = Publisher(spark, files, plan.publishing)
@@ -62,14 +63,16 @@ def roll_back(output: str, to_run: str | None, runtime: Runtime) -> None:
         explained(Secrets([runtime.spark, {"path": output}]), runtime.verbose),
         Progress() as progress,
     ):
-        with _session(runtime, progress) as (spark, files):
+        with _session(runtime, progress, is_short=True) as (spark, files):
             current = Publisher(spark, files, Publishing(output=output)).roll_back(to_run)
         progress.say(f"the last published run is now {current}")
 
 
 @contextmanager
-def _session(runtime: Runtime, progress: Progress) -> Iterator[tuple[Any, HadoopFiles]]:
-    with spark_session(runtime, progress) as spark, progress.watching(spark):
+def _session(
+    runtime: Runtime, progress: Progress, is_short: bool
+) -> Iterator[tuple[SparkSession, HadoopFiles]]:
+    with spark_session(runtime, progress, is_short) as spark, progress.watching(spark):
         yield spark, HadoopFiles(spark)
 
 

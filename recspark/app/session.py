@@ -17,7 +17,6 @@ EXECUTOR_PACKAGES = ("recspark", "numpy", "scipy", "pyarrow", "pandas", "numba",
 # Neither master nor resources: under spark-submit those stay the user's, and these yield to theirs.
 _DEFAULTS = {
     "spark.sql.session.timeZone": "UTC",
-    "spark.sql.execution.arrow.maxRecordsPerBatch": "100000",
     # The cached cells are arrays that do not compress.
     "spark.sql.inMemoryColumnarStorage.compressed": "false",
     "spark.sql.legacy.javaCharsets": "true",
@@ -25,7 +24,7 @@ _DEFAULTS = {
 
 
 @contextmanager
-def spark_session(runtime: Runtime, progress: Progress) -> Iterator[SparkSession]:
+def spark_session(runtime: Runtime, progress: Progress, is_short: bool) -> Iterator[SparkSession]:
     """Use the session that exists, or spark-submit's, or else start a local one."""
     if active := SparkSession.getActiveSession():
         yield active
@@ -38,7 +37,7 @@ def spark_session(runtime: Runtime, progress: Progress) -> Iterator[SparkSession
                     {"spark.ui.showConsoleProgress": "false"} | runtime.spark, runtime.verbose
                 )
             else:
-                spark = stack.enter_context(local_jvm(runtime, _start))
+                spark = stack.enter_context(local_jvm(runtime, is_short, _start))
             stack.callback(spark.stop)
             for name, value in _DEFAULTS.items():
                 if not spark.sparkContext.getConf().contains(name):

@@ -5,6 +5,7 @@ shuffles and the trips between the JVM and Python cheap. Steps between two shuff
 into a single `mapInArrow`.
 """
 
+from base64 import b64decode, b64encode
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -27,9 +28,9 @@ Batches = Iterable[pa.RecordBatch]
 
 _CELLS = "key int, cell binary"
 _FAN_IN = 8
-_CELLS_PER_TASK = 40
+_CELLS_PER_TASK = 16
 # Well under Spark Connect's limit on a message.
-_SLICE_BYTES = 16 << 20
+_SLICE_BYTES = 1 << 20
 
 
 def _cell(key: int, content: bytes) -> pa.RecordBatch:
@@ -77,7 +78,8 @@ class Parts(Generic[T]):
     @classmethod
     def lanes(cls, space: Workspace, cells: DataFrame, keys: range) -> "list[Parts[Any]]":
         """Compute and cache what `cells` made, and return the values of each key apart."""
-        places = space.cache(cells).select("key", F.spark_partition_id()).collect()
+        with space.batches_by_count():
+            places = space.cache(cells).select("key", F.spark_partition_id()).collect()
         lanes = []
         for key in keys:
             lane = cells.where(F.col("key") == key)
@@ -92,7 +94,7 @@ class Parts(Generic[T]):
 
     def cells(self: "Parts[tuple[int, Any]]") -> DataFrame:
         """Pack (key, value) pairs into a DataFrame."""
-        return self.table(lambda pair: [_cell(pair[0], pack(pair[1]))], _CELLS)
+        return self.table(lambda pair: [_cell(pair[0], pack(pair[1], narrow=True))], _CELLS)
 
     def table(self, batches_of: Callable[[T], Batches], schema: str) -> DataFrame:
         read = self.read
@@ -171,10 +173,11 @@ class Parts(Generic[T]):
 
         def sliced(content: bytes) -> Batches:
             for start in range(0, len(content), _SLICE_BYTES):
-                yield _cell(0, content[start : start + _SLICE_BYTES])
+                yield _cell(0, b64encode(content[start : start + _SLICE_BYTES]))
             yield _cell(0, b"")
 
-        frame = self.table(sliced, _CELLS)
+        # Spark hands text to the driver several times faster than binary.
+        frame = self.table(sliced, _CELLS).select(F.col("cell").cast("string"))
         if self.width == 1:
             rows = iter(frame.collect())
         else:
@@ -182,6 +185,6 @@ class Parts(Generic[T]):
                 # The iterator runs only two tasks at a time, so let the whole cluster go first.
                 self.space.cache(frame).count()
             rows = frame.toLocalIterator(prefetchPartitions=True)
-        slices = (row.cell for row in rows)
+        slices = (b64decode(row.cell) for row in rows)
         for first in slices:
             yield takewhile(len, chain([first], slices))

@@ -5,7 +5,8 @@ import hashlib
 import mmap
 import shutil
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
@@ -23,6 +24,7 @@ T = TypeVar("T")
 
 # Spark Connect does not say how many cores it has.
 _CONNECT_CORES = 8
+_BATCH_BYTES = "spark.sql.execution.arrow.maxBytesPerBatch"
 _sent: WeakKeyDictionary[SparkSession, set[str]] = WeakKeyDictionary()
 
 
@@ -73,13 +75,31 @@ class Workspace:
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         # Last first, or Spark would plan the dependent caches again.
-        while self._cached:
-            self._cached.pop().unpersist()
+        # If Spark is what failed, that failure is the one to report.
+        with suppress(Exception) if error else nullcontext():
+            while self._cached:
+                self._cached.pop().unpersist()
 
     def cache(self, frame: DataFrame) -> DataFrame:
         # On disk, the heap need not grow with the input, and the page cache keeps it quick.
         self._cached.append(frame.persist(StorageLevel.DISK_ONLY))
         return frame
+
+    @contextmanager
+    def batches_by_count(self) -> Iterator[None]:
+        """For a while, stop Spark 4 from measuring a batch after each row, as it costs more than
+        reading the row.
+        """
+        conf = self.spark.conf
+        before = conf.get(_BATCH_BYTES, None)
+        conf.set(_BATCH_BYTES, str(2**31 - 1))
+        try:
+            yield
+        finally:
+            if before is None:
+                conf.unset(_BATCH_BYTES)
+            else:
+                conf.set(_BATCH_BYTES, before)
 
     def ship(self, value: T) -> Shipped[T]:
         return Shipped(self.ship_file([pack(value)]))

@@ -63,8 +63,7 @@ class Als(Recommender, LikeSettings):
             found = [member for member in members if member is not shard]
             return shard.having(factors=Events.concat(found).distinct()) if found else shard
 
-        fitted = self._fit(data)
-        users = Parts(data.space, fitted.userFactors, deal, count)
+        users = Parts(data.space, self._fit(data)[0], deal, count)
         shards = (
             data.shards.map(lambda shard: (shard.number, shard)).union(users).regroup(count, attach)
         )
@@ -76,7 +75,7 @@ class Als(Recommender, LikeSettings):
         def terms(batches: Batches) -> Iterator[Sparse]:
             return (_placed(ids, factors, shape) for ids, factors in _factors(batches))
 
-        parts = Parts(data.space, self._fit(data).itemFactors, terms, data.space.cores + 1)
+        parts = Parts(data.space, self._fit(data)[1], terms, data.space.cores + 1)
         vectors = Matrix.sum(parts, shape, np.full(shape[0], self.rank))
         index = Index.of(vectors.only_rows(data.eligible(totals)))
 
@@ -87,7 +86,8 @@ class Als(Recommender, LikeSettings):
 
         return Scorer(best, ("item",))
 
-    def _fit(self, data: Dataset) -> Any:
+    def _fit(self, data: Dataset) -> tuple[DataFrame, DataFrame]:
+        """Return the factors of the users and of the items."""
         from pyspark.ml.recommendation import ALS
 
         count, min_rating = data.shards.width, self.like_threshold(data)
@@ -109,7 +109,13 @@ class Als(Recommender, LikeSettings):
             seed=0,
         )
         frame = data.shards.table(likes, "user int, item int, rating double")
-        return data.once(self, lambda: als.setNumBlocks(blocks).fit(frame))
+
+        def fit() -> tuple[DataFrame, DataFrame]:
+            # ALS builds a lineage so long that any more, before or after it, overflows the stack.
+            model = als.setNumBlocks(blocks).fit(frame.localCheckpoint())
+            return model.userFactors.localCheckpoint(), model.itemFactors.localCheckpoint()
+
+        return data.once(self, fit)
 
 
 def _factors(batches: Batches) -> Iterator[tuple[Array, Array]]:

@@ -34,6 +34,9 @@ class Events:
         return np.full(len(self), {"time": 0.0, "rating": 1.0}[name])
 
     def take(self, rows: Array | slice) -> "Events":
+        if isinstance(rows, np.ndarray) and rows.dtype == bool:
+            # Indexing by a mask mispredicts a branch for each row, so it is done only once.
+            rows = np.flatnonzero(rows)
         return Events({name: values[rows] for name, values in self.columns.items()})
 
     def replacing(self, **columns: Array) -> "Events":

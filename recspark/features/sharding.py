@@ -14,7 +14,7 @@ from recspark.features.events import Events
 from recspark.features.shard import Shard
 from recspark.features.vocabulary import Vocabulary
 
-_ROWS_PER_SHARD = 1_000_000
+_ROWS_PER_SHARD = 1_500_000
 # Below this, another task costs more than it saves.
 _ROWS_PER_CORE = 10_000
 # Draws for dealing must not echo the draws for sampling and splitting.

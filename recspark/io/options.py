@@ -11,6 +11,7 @@ from recspark.features.values import TIME_UNITS
 from recspark.settings import Settings, setting
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
+_SMALL_BYTES = 32 << 20
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
@@ -64,6 +65,10 @@ class Input(Settings):
 
     def column_separator(self) -> str | None:
         return self.separator and _SEPARATOR_NAMES.get(self.separator, self.separator)
+
+    def is_small_local_file(self) -> bool:
+        path = self.path or ""
+        return os.path.isfile(path) and os.path.getsize(path) < _SMALL_BYTES
 
     def spelling(self, from_text: bool) -> Spelling:
         return Spelling(from_text, self.list_separator, self.time_format)

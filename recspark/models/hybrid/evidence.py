@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recspark.arrays import Array, Sparse
+from recspark.arrays import Array, Sparse, inverse
 from recspark.distributed.matrix import Matrix, Rows
 from recspark.distributed.workspace import Shipped
 from recspark.features.dataset import Dataset
@@ -12,7 +12,7 @@ from recspark.features.events import Events
 from recspark.features.shard import Shard
 from recspark.features.splitting import pair_draws, sample_users
 from recspark.features.vectors import ItemVectors, Weighting
-from recspark.models.hybrid.signals import FEATURES_KEPT, histories, popularity_prior
+from recspark.models.hybrid.signals import FEATURES_KEPT, Queries, histories, popularity_prior
 from recspark.ranking.top import strongest
 from recspark.schema import EVENTS
 
@@ -29,7 +29,11 @@ class Evidence:
     vectors: Rows
     weighting: Weighting
     prior: Shipped[Array]
+    rarity: Shipped[Array]
     min_rating: float
+
+    def queries(self, shard: Shard) -> Queries:
+        return Queries.of(shard, self.min_rating, self.vectors, self.weighting, self.rarity.get())
 
 
 def gather(data: Dataset, min_rating: float, max_events: int) -> tuple[Evidence, Matrix]:
@@ -54,4 +58,6 @@ def gather(data: Dataset, min_rating: float, max_events: int) -> tuple[Evidence,
     sample = sample_users(data.shards, max_events / max(totals.item_users.sum(), 1), thinned)
     (history,) = sample.map(lambda shard: histories(shard, min_rating)).ship()
     prior = data.space.ship(popularity_prior(totals.item_fans))
-    return Evidence(history, short.ship(), vectors.weighting, prior, min_rating), short
+    uses = np.pad(totals.tag_uses, (0, short.shape[1] - len(totals.tag_uses)))
+    rarity = data.space.ship(inverse(np.sqrt(uses)))
+    return Evidence(history, short.ship(), vectors.weighting, prior, rarity, min_rating), short

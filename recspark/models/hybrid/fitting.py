@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -19,14 +20,14 @@ from recspark.features.splitting import (
     user_draws,
 )
 from recspark.models.hybrid.evidence import Evidence, gather
-from recspark.models.hybrid.signals import SIGNALS, Queries, Regression, Walk
+from recspark.models.hybrid.signals import FEATURE_SIGNALS, SIGNALS, Queries, Regression, Walk
 from recspark.ranking.top import best_first
 
 # The first of each stands when the data cannot tell them apart.
 RIDGES = (100.0, 30.0, 300.0, 1000.0)
 CONTENT_SHARES = (0.3, 0.0, 1.0)
 # No signal is ever off, so that it can still speak for users and items that the others miss.
-_RELATIVE_WEIGHTS = (0.01, 0.1, 0.2, 0.35, 0.5, 0.7, 1.0, 1.4, 2.0, 3.0)
+_RELATIVE_WEIGHTS = (0.01, 0.25, 0.7, 2.0)
 
 _VALIDATION_USERS = 3_000
 _HELD_SHARE = 0.15
@@ -35,7 +36,7 @@ _SEED = 2**32 + 2
 _DEPTH = 30
 _SEARCH_HEAD = 2_048
 _CANDIDATE_ITEMS = 20_000
-_CANDIDATES_PER_SIGNAL = 60
+_CANDIDATES_PER_SIGNAL = 40
 _USERS_AT_ONCE = 250
 
 
@@ -63,9 +64,9 @@ class Validation:
         return cls(gather(training, min_rating, max_events)[0], users)
 
     def _questions(self) -> tuple[Queries, Sparse, Sparse]:
-        shard, evidence = self.users.get(), self.evidence
-        queries = Queries.of(shard, evidence.min_rating, evidence.vectors, evidence.weighting)
-        return queries, shard.seen(), held_out(shard).liked(evidence.min_rating)
+        shard = self.users.get()
+        answers = held_out(shard).liked(self.evidence.min_rating)
+        return self.evidence.queries(shard), shard.seen(), answers
 
     def rate_regressions(self, grid: Sequence[tuple[float, float]], head_items: int) -> list[float]:
         """Measure each (ridge, content share), on a smaller head to save time."""
@@ -77,29 +78,32 @@ class Validation:
         inputs = queries.items[:, head].astype(np.float32)
         barred, hits = seen[:, head].toarray() > 0, answers[:, head].toarray() > 0
         return [
-            _ndcg(np.where(barred, -np.inf, inputs @ regression.weights(*point)), hits, answers)
+            _ndcg(
+                np.where(barred, -np.inf, inputs @ regression.weights(*point)), hits, answers
+            ).sum()
             for point in grid
         ]
 
     def blend(self, ridge: float, content_share: float, head_items: int) -> dict[str, float]:
-        """Choose the signals' weights, one at a time, until none can improve the lists."""
+        """Try a grid of weights, and average the ones that the data cannot tell from the best.
+
+        With few users, the single best point of the grid would mostly be luck.
+        """
         signals, hits, usable, answers = self._candidates(ridge, content_share, head_items)
         spreads = np.sqrt((signals[usable] ** 2).sum(0) / max(usable.sum(), 1))
         # A signal that never speaks here may yet speak for a new user's interests.
         scales = np.where(spreads > 0, inverse(spreads), 1.0)
+        levels = [_RELATIVE_WEIGHTS if spread else _RELATIVE_WEIGHTS[1:2] for spread in spreads[1:]]
+        grid = np.array(list(product([1.0], *levels)))
+        grid /= grid.sum(1, keepdims=True)
+        signals[~usable] = 0
+        results = np.array([_ndcg(signals @ (point * scales), hits, answers) for point in grid])
 
-        def quality(relative: Array) -> float:
-            return _ndcg(np.where(usable, signals @ (relative * scales), -np.inf), hits, answers)
-
-        relative = np.array([1.0, 0.2, 0.2, 0.2])
-        best = quality(relative)
-        for _ in range(2):
-            for signal in np.flatnonzero(spreads)[::-1]:
-                for weight in _RELATIVE_WEIGHTS:
-                    trial = np.where(np.arange(len(SIGNALS)) == signal, weight, relative)
-                    if (found := quality(trial)) > best:
-                        best, relative = found, trial
-        return {name: float(f"{w:.3g}") for name, w in zip(SIGNALS, relative * scales, strict=True)}
+        shortfalls = results[results.sum(1).argmax()] - results
+        noise = np.median(np.sqrt((shortfalls**2).sum(1)))
+        chances = np.exp(-2 * shortfalls.sum(1) / max(noise, 1e-9))
+        weights = chances @ grid / chances.sum() * scales
+        return {name: float(f"{w:.3g}") for name, w in zip(SIGNALS, weights, strict=True)}
 
     def _candidates(
         self, ridge: float, content_share: float, head_items: int
@@ -118,8 +122,7 @@ class Validation:
         products = [
             (queries.items, regression[:, items]),
             (queries.items, Walk(history).matrix(np.unique(queries.items.indices))[:, items]),
-            (queries.content, content),
-            (queries.own_tags, content),
+            *((queries.features[name], content) for name in FEATURE_SIGNALS),
         ]
         depth = min(_CANDIDATES_PER_SIGNAL, len(items))
         shape = seen.shape[0], depth * len(SIGNALS)
@@ -154,12 +157,12 @@ def _largest(scores: Array, count: int) -> Array:
     return np.argpartition(-scores, count - 1, axis=1)[:, :count]
 
 
-def _ndcg(scores: Array, hits: Array, answers: Sparse) -> float:
+def _ndcg(scores: Array, hits: Array, answers: Sparse) -> Array:
     if not scores.size:
-        return 0.0
+        return np.zeros(len(scores))
     top = _largest(scores, min(_DEPTH, scores.shape[1]))
     top = np.take_along_axis(top, np.argsort(-np.take_along_axis(scores, top, 1), kind="stable"), 1)
     found = np.take_along_axis(hits, top, 1) & (np.take_along_axis(scores, top, 1) > 0)
     discounts = 1 / np.log2(np.arange(_DEPTH) + 2)
     ideals = np.cumsum(discounts)[np.minimum(row_sizes(answers), _DEPTH) - 1]
-    return float(np.mean(found @ discounts[: top.shape[1]] / ideals))
+    return found @ discounts[: top.shape[1]] / ideals

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import product
+from operator import add
 from typing import Self, Unpack, cast
 
 import numpy as np
@@ -20,7 +22,7 @@ from recspark.models.base import LikeSettings, Options
 from recspark.models.content import profile_cost
 from recspark.models.hybrid.evidence import Evidence, gather
 from recspark.models.hybrid.fitting import CONTENT_SHARES, RIDGES, Validation, choose
-from recspark.models.hybrid.signals import FEATURES_KEPT, SIGNALS, Queries, Regression, Walk
+from recspark.models.hybrid.signals import FEATURES_KEPT, SIGNALS, Regression, Walk
 from recspark.models.index import Index
 from recspark.models.recommender import LIST_FILTERS, Recommender, Scorer
 from recspark.ranking.top import Top
@@ -34,7 +36,7 @@ _WALK_SOURCES_AT_ONCE = 20_000
 class Hybrid(Recommender, LikeSettings):
     """Recommend from co-occurrence, tags, genres and text together; it needs no settings.
 
-    The score is a weighted sum of four signals. `ridge`, `content_share` and `weights` are fitted
+    The score is a weighted sum of five signals. `ridge`, `content_share` and `weights` are fitted
     on events held out from the input, unless they are given.
     """
 
@@ -53,7 +55,7 @@ class Hybrid(Recommender, LikeSettings):
     weights: dict[str, float] | None = setting(
         None, f"a weight for each of {', '.join(SIGNALS)}; fitted by default", at_least=0
     )
-    head_items: int = setting(4096, "popular items in the regression", at_least=1, at_most=16_384)
+    head_items: int = setting(6144, "popular items in the regression", at_least=1, at_most=16_384)
     max_events: int = setting(
         5_000_000,
         "about the most events that co-occurrence is learnt from",
@@ -114,8 +116,8 @@ class Hybrid(Recommender, LikeSettings):
         )
 
         def best(shard: Shard, seen: Sparse) -> Top:
-            asked = Queries.of(shard, evidence.min_rating, evidence.vectors, evidence.weighting)
-            features = weights["content"] * asked.content + weights["own_tags"] * asked.own_tags
+            asked = evidence.queries(shard)
+            features = reduce(add, (weights[name] * q for name, q in asked.features.items()))
             queries = sp.hstack([asked.items, features], format="csr")
             return index.top(queries, k, seen, explained=True)
 

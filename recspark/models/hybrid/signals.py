@@ -23,7 +23,8 @@ from recspark.features.vectors import Weighting
 from recspark.ranking.product import Tile, tiles_of, top_products
 from recspark.ranking.top import best_first, parts_of, strongest
 
-SIGNALS = ("regression", "walk", "content", "own_tags")
+FEATURE_SIGNALS = ("content", "own_tags", "rare_tags")
+SIGNALS = ("regression", "walk", *FEATURE_SIGNALS)
 # These bound the cost of a user, whatever the size of the catalogue.
 FEATURES_KEPT = 64
 _REGRESSION_WEIGHTS_KEPT = 512
@@ -45,21 +46,21 @@ def popularity_prior(fans: Array) -> Array:
 
 @dataclass(frozen=True)
 class Queries:
-    """The user's side of the signals: over items, and twice over tags, genres and words."""
+    """The user's side of the signals: over items, and over tags, genres and words."""
 
     items: Sparse
-    content: Sparse
-    own_tags: Sparse
+    features: dict[str, Sparse]
 
     @classmethod
-    def of(cls, shard: Shard, min_rating: float, vectors: Rows, weighting: Weighting) -> "Queries":
+    def of(
+        cls, shard: Shard, min_rating: float, vectors: Rows, weighting: Weighting, rarity: Array
+    ) -> "Queries":
         history = histories(shard, min_rating)
+        liked = unit_rows(vectors.combine(shard.liked(min_rating)))
         own = weighting.of_users(shard.tag_profiles(), shard.interests("genre"))
-        return cls(
-            scale_rows(history, inverse(np.sqrt(row_sizes(history)))),
-            strongest(unit_rows(vectors.combine(shard.liked(min_rating))), FEATURES_KEPT),
-            strongest(own, FEATURES_KEPT),
-        )
+        liked, own = strongest(liked, FEATURES_KEPT), strongest(own, FEATURES_KEPT)
+        features = {"content": liked, "own_tags": own, "rare_tags": scale_columns(own, rarity)}
+        return cls(scale_rows(history, inverse(np.sqrt(row_sizes(history)))), features)
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,8 @@ class Regression:
         if failed:
             raise FloatingPointError(f"ridge {ridge:g} is too small for this data; raise it")
         upper = lapack.spotri(factor, overwrite_c=True)[0]
-        weights: Array = (upper + upper.T) / -np.diag(upper)
+        weights: Array = upper + upper.T
+        weights /= -np.diag(upper)
         np.fill_diagonal(weights, 0)
         return weights
 
@@ -123,7 +125,7 @@ def _gram(rows: Sparse) -> Array:
 
 @dataclass(frozen=True)
 class Walk:
-    """RP3beta (Paudel et al., 2016): the chance of stepping item → user → item, for all items."""
+    """The chance of stepping item → user → item, for all items."""
 
     history: Sparse
 
@@ -134,8 +136,7 @@ class Walk:
     @cached_property
     def _tiles(self) -> list[Tile]:
         arrivals = scale_columns(self._by_item, inverse(row_sizes(self.history)))
-        tempered = scale_rows(arrivals, inverse(row_sizes(arrivals) ** _TEMPER))
-        return tiles_of(np.arange(arrivals.shape[0]), tempered)
+        return tiles_of(np.arange(arrivals.shape[0]), arrivals)
 
     def matrix(self, sources: Array) -> Sparse:
         """Return the best steps from some items, in a matrix over all items."""
