@@ -36,10 +36,11 @@ def build(folder: str) -> str:
     draft.replace(target / ARCHIVE)
     (target / "main.py").write_text(_SCRIPT)
     python = f"Python {sys.version_info.major}.{sys.version_info.minor}"
+    submit = ["spark-submit", "--archives", f"{target / ARCHIVE}#env"]
+    submit += ["--conf", "spark.executorEnv.PYTHONPATH=env", str(target / "main.py")]
     return (
         f"For executors with {python} on {platform.system()} {platform.machine()}:\n\n"
-        f"spark-submit --archives {shlex.quote(f'{target / ARCHIVE}#env')} "
-        f"--conf spark.executorEnv.PYTHONPATH=env {shlex.quote(str(target / 'main.py'))} run CONFIG.toml"
+        f"{shlex.join(submit)} run CONFIG.toml"
     )
 
 

@@ -91,7 +91,7 @@ def _dotted(table: Any) -> Any:
     """Undo TOML's nesting of dotted keys, such as spark.driver.memory."""
     if not isinstance(table, dict):
         return table
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in table.items():
         inner = _dotted(value)
         flat |= (

@@ -34,7 +34,9 @@ def explained(
     except RecsparkError as error:
         raise type(error)(*secrets.hide(error.args)) from None
     except (ConnectionError, Py4JNetworkError):
-        raise RecsparkError(f"Spark's JVM stopped, perhaps for lack of memory.{_MORE_MEMORY}") from None
+        raise RecsparkError(
+            f"Spark's JVM stopped, perhaps for lack of memory.{_MORE_MEMORY}"
+        ) from None
     except (Py4JError, PySparkException) as error:
         text = secrets.hide(str(error))
         if verbose:

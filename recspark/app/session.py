@@ -43,7 +43,7 @@ def spark_session(runtime: Runtime, progress: Progress, is_short: bool) -> Itera
                 if not spark.sparkContext.getConf().contains(name):
                     spark.conf.set(name, value)
             if (
-                not spark.sparkContext.master.startswith("local")
+                not str(spark.sparkContext.master).startswith("local")
                 or spark.sparkContext.pythonExec != sys.executable
             ):
                 check_executors(spark)
@@ -71,5 +71,5 @@ def check_executors(spark: SparkSession) -> None:
     ):
         raise SetupError(
             f"the executors' Python lacks {', '.join(names)}.\n"
-            "Install recspark there, or ship it: run `recspark bundle DIR` and use the line it prints."
+            "Install recspark there, or run `recspark bundle DIR` and use the line it prints."
         )

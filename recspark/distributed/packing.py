@@ -26,7 +26,7 @@ class _NarrowingPickler(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         is_plain = type(value) is np.ndarray and value.ndim == 1 and value.dtype.kind in "if"
         if is_plain and len(value) >= _WORTH_NARROWING and (narrow := _narrowed(value)) is not None:
-            return _widened, (pickle.PickleBuffer(narrow), narrow.dtype.str, value.dtype.str)
+            return _widened, (pickle.PickleBuffer(narrow.data), narrow.dtype.str, value.dtype.str)
         return NotImplemented
 
 

@@ -16,7 +16,7 @@ _COMMANDS = {"items": "recommend", "tags": "suggest-tags"}
 
 
 def models_for(task: str) -> dict[str, type[Model]]:
-    every = (*MODELS.values(), Als, PopularTags)
+    every: tuple[type[Model], ...] = (*MODELS.values(), Als, PopularTags)
     return {m.command.split()[1]: m for m in every if m.command.startswith(f"{_COMMANDS[task]} ")}
 
 

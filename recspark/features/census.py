@@ -134,7 +134,7 @@ class Census:
             if len(values) > MAX_NAMES or values.nbytes > MAX_NAME_BYTES:
                 problem = (
                     f"the inputs have too many distinct {name.removesuffix('s')} names: the limit "
-                    f"is {MAX_NAMES:,}, or {MAX_NAME_BYTES >> 20:,} MB of text. Filter out rare ones."
+                    f"is {MAX_NAMES:,}, or {MAX_NAME_BYTES >> 20:,} MB of text. Drop rare ones."
                 )
                 next(iter(tallies.values())).fatal.add(problem)
                 merged[name] = distinct([])

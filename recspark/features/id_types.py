@@ -9,7 +9,12 @@ from recspark.features.source import ID_ROLES, Source
 from recspark.schema import INPUTS, ITEM_FILTERS
 
 # The most digits that always fit.
-_DIGITS = {T.ByteType(): 2, T.ShortType(): 4, T.IntegerType(): 9, T.LongType(): 18}
+_DIGITS: dict[T.DataType, int] = {
+    T.ByteType(): 2,
+    T.ShortType(): 4,
+    T.IntegerType(): 9,
+    T.LongType(): 18,
+}
 
 
 def output_id_types(sources: Mapping[str, Source], census: Census) -> dict[str, T.DataType]:

@@ -1,6 +1,7 @@
 """Counts over all users, for each item and each tag."""
 
 from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 
@@ -49,6 +50,9 @@ class Totals:
 
     @classmethod
     def merge(cls, parts: list["Totals"]) -> "Totals":
-        special = {"newest": max, "fewest_tags": min}
+        special: dict[str, Any] = {"newest": max, "fewest_tags": min}
         names = [declared.name for declared in fields(cls)]
-        return cls(**{n: special.get(n, sum)(getattr(p, n) for p in parts) for n in names})  # type: ignore[operator]
+        merged: dict[str, Any] = {
+            n: special.get(n, sum)(getattr(p, n) for p in parts) for n in names
+        }
+        return cls(**merged)

@@ -50,10 +50,11 @@ class Weighting:
 class ItemVectors:
     matrix: Matrix
     weighting: Weighting
+    frequencies: Array
 
     @classmethod
     def of(cls, data: Dataset, totals: Totals) -> "ItemVectors":
-        return data.once(cls, lambda: cls._build(data, totals))
+        return data.once("item_vectors", lambda: cls._build(data, totals))
 
     def rows(self, data: Dataset) -> Rows:
         return data.once("item_vector_rows", self.matrix.ship)
@@ -82,4 +83,4 @@ class ItemVectors:
             genres = (band.values.indices >= ends[0]) & (band.values.indices < ends[1])
             return weighting(with_values(band.values, np.where(genres, 1, band.values.data)))
 
-        return cls(counts.map(weighted), weighting)
+        return cls(counts.map(weighted), weighting, frequencies)

@@ -10,6 +10,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
@@ -148,7 +149,7 @@ class Parser:
         return [*cells, *[""] * width][:width]
 
     def _without_other_headers(self, table: pa.Table, broken: list[tuple[str, str]]) -> pa.Table:
-        """Catch a header in mid-file that differs from the first: its columns may be in another order."""
+        """Drop a respelt header in mid-file, and refuse one whose columns are in another order."""
         ids = [at for role, at in self.layout.roles if role in ID_ROLES]
         if len(ids) < 2 or not self.layout.not_data:
             return table
@@ -165,7 +166,7 @@ class Parser:
                 )
         return table.filter(~suspects) if suspects.any() else table
 
-    def _reader(self, lines: Iterable[str]) -> "csv.Reader":
+    def _reader(self, lines: Iterable[str]) -> Any:
         csv.field_size_limit(sys.maxsize)
         return csv.reader(
             lines, delimiter=self.layout.delimiter, skipinitialspace=True, strict=True

@@ -8,7 +8,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 FORMATS = ("parquet", "csv", "jsonl")
-_CSV = {
+_CSV: dict[str, Any] = {
     "header": True,
     "escape": '"',
     "ignoreLeadingWhiteSpace": False,

@@ -43,7 +43,7 @@ class HadoopFiles:
         jvm: Any = spark._jvm
         self._hadoop = jvm.org.apache.hadoop
         self._path = self._hadoop.fs.Path
-        self._array = lambda kind: spark.sparkContext._gateway.new_array(kind, 1)  # type: ignore[union-attr]
+        self._gateway: Any = spark.sparkContext._gateway
         self._conf = spark._jsparkSession.sessionState().newHadoopConf()
         self._codecs = self._hadoop.io.compress.CompressionCodecFactory(self._conf)
 
@@ -116,7 +116,7 @@ class HadoopFiles:
         # POSIX renames over a file. HDFS does so only through its newer interface.
         if not system.rename(self._path(draft), location):
             rename = getattr(self._hadoop.fs, "Options$Rename")
-            overwrite = self._array(rename)
+            overwrite = self._gateway.new_array(rename, 1)
             overwrite[0] = rename.OVERWRITE
             context = self._hadoop.fs.FileContext.getFileContext(system.getUri(), self._conf)
             context.rename(self._path(draft), location, overwrite)

@@ -11,6 +11,7 @@ from recspark.features.values import TIME_UNITS
 from recspark.settings import Settings, setting
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
+_STRPTIME = re.compile(r"[^%]*(%[aAbBdfHIjmMpSyYzZ%][^%]*)+")
 _SMALL_BYTES = 32 << 20
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
@@ -46,9 +47,10 @@ class Input(Settings):
             codecs.lookup(self.encoding)
         except LookupError:
             yield f"encoding {self.encoding} is unknown. Try utf-8, latin-1, cp1252, gbk or utf-16."
-        if self.time_format and self.time_format not in TIME_UNITS:
-            if not re.fullmatch(r"[^%]*(%[aAbBdfHIjmMpSyYzZ%][^%]*)+", self.time_format):
-                yield f"time_format must be like %d/%m/%Y, or one of {', '.join(TIME_UNITS)}."
+        if self.time_format not in (None, *TIME_UNITS) and not _STRPTIME.fullmatch(
+            str(self.time_format)
+        ):
+            yield f"time_format must be like %d/%m/%Y, or one of {', '.join(TIME_UNITS)}."
         for name in ("separator", "list_separator"):
             if getattr(self, name) in ("", '"', "\n", "\r"):
                 yield f"{name} cannot be {getattr(self, name)!r}."

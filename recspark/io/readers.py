@@ -148,7 +148,7 @@ class Reader:
             return False
         if size > MAX_WHOLE_FILE_BYTES:
             raise DataError(
-                f"{display_name(file.path)} must be read whole, for its encoding or the line breaks "
+                f"{display_name(file.path)} must be read whole, for its encoding or line breaks "
                 f"in its cells, and the limit for that is {MAX_WHOLE_FILE_BYTES >> 20} MB.\n"
                 "Split it into several files, or convert it to Parquet."
             )

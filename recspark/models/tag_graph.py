@@ -55,7 +55,7 @@ class TagGraph:
                 f"the graph models take at most {MAX_USES:,} uses of tags, and "
                 f"{data.sources['taggings'].origin} has {uses:,}.\nUse tag-score or hybrid."
             )
-        return data.once(cls, lambda: cls._build(data, totals))
+        return data.once("graph", lambda: cls._build(data, totals))
 
     @classmethod
     def _build(cls, data: Dataset, totals: Totals) -> "TagGraph":

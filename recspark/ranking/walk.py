@@ -23,7 +23,7 @@ def encode_nodes(nodes: Array, adjacency: Sparse) -> bytes:
         entry_rows(adjacency).astype(np.int64) << 32 | 2**31 - weights, kind="stable"
     )
     edges = np.column_stack([adjacency.indices[order], weights[order]]).ravel()
-    sections = [[len(nodes)], nodes, row_sizes(adjacency), adjacency.sum(1), edges]
+    sections = [np.array([len(nodes)]), nodes, row_sizes(adjacency), adjacency.sum(1), edges]
     return np.concatenate(sections, dtype=np.int32, casting="unsafe").tobytes()
 
 

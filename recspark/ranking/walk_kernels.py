@@ -1,5 +1,7 @@
 """Compiled loops of the random walk. `ranking.walk` is their front and explains the method."""
 
+from typing import Any
+
 import numpy as np
 
 from recspark.arrays import Array
@@ -82,7 +84,7 @@ def walk_all(
 
 
 @kernel
-def _send(node: int, mass: int, waiting: Array, queues: Array, ends: Array, sides: Array) -> None:
+def _send(node: Any, mass: Any, waiting: Array, queues: Array, ends: Array, sides: Array) -> None:
     side = (node >= sides[1]) + (node >= sides[2])
     # Written always and kept only for a newcomer: a branch here would be mispredicted.
     queues[ends[side]] = node

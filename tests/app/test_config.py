@@ -89,7 +89,9 @@ def test_a_job_in_a_config_gives_what_its_command_gives(cli, out, write, tmp_pat
         "run.toml",
         f"""
         k = 3
-        inputs = {{ taggings = "nowhere", ratings = "{SAMPLE}/ratings.csv", items = "{SAMPLE}/films.csv" }}
+        inputs.taggings = "nowhere"
+        inputs.ratings = "{SAMPLE}/ratings.csv"
+        inputs.items = "{SAMPLE}/films.csv"
         jobs.tags = {{ command = "recommend tag-score", damp_items = true }}
         jobs.genres = {{ command = "recommend genre", k = 2 }}
         """,
@@ -105,7 +107,8 @@ def test_a_job_in_a_config_gives_what_its_command_gives(cli, out, write, tmp_pat
     }
     assert max(row["rank"] for row in out.rows("genres/recommendations")) == 2
     cli(
-        f"recommend tag-score {taggings} --items {SAMPLE}/films.csv --output @alone --no-damp-items --k 4"
+        f"recommend tag-score {taggings} --items {SAMPLE}/films.csv --output @alone "
+        "--no-damp-items --k 4"
     )
     assert Published(tmp_path / "alone").rows() == out.rows("tags/recommendations")
 

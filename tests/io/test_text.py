@@ -109,7 +109,8 @@ def test_a_tag_column_is_never_split():
 
 def test_catalogue_text_stays_whole():
     text = (
-        'movieId,title,genres\n1,"Say ""Hi"", Bob (1999)",Drama\n2,"Two\n\nlines","Drama, Romance"\n'
+        "movieId,title,genres\n"
+        '1,"Say ""Hi"", Bob (1999)",Drama\n2,"Two\n\nlines","Drama, Romance"\n'
         '3,Untold,(no genres listed)\n4,Short\n5,12" Single,动作，喜剧\n6,Far,Science Fiction\n'
     )
     assert read("items", text) == [

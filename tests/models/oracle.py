@@ -223,13 +223,17 @@ def hybrid(world, model):
     rows = np.vstack(
         [x * (sizes.mean() / sizes[:, None]) ** 0.25, sqrt(model.content_share) * v.T * reach**0.5]
     )
-    precision = np.linalg.inv(rows.T @ rows + model.ridge * np.eye(len(items)))
-    regression = -precision / np.diag(precision)
+    head = sorted(np.argsort(-reach, kind="stable")[: model.head_items])
+    precision = np.linalg.inv(rows[:, head].T @ rows[:, head] + model.ridge * np.eye(len(head)))
+    regression = np.zeros((len(items),) * 2)
+    regression[np.ix_(head, head)] = -precision / np.diag(precision)
     walk = (x / x.sum(0)).T @ (x / sizes[:, None])
     between = model.weights["regression"] * regression + model.weights["walk"] * walk
 
     known = len(set(items) | {row[0] for row in world.items})
     having = Counter(tag for tags in counts(world, 1).values() for tag in tags)
+    commonness = Counter(name for vector in vectors.values() for name in vector)
+    commonness |= Counter(tag for *_, tag in uses(world))
     found = defaultdict(dict)
     for user, row, size in zip(users, x, sizes, strict=True):
         mean = Counter()
@@ -237,10 +241,12 @@ def hybrid(world, model):
             mean.update(vectors.get(item, {}) if (user, item) in likes else {})
         tags = counts(world, 0)[user]
         own = unit({b: (1 + log(n)) * log(1 + known / having[b]) for b, n in tags.items()})
-        query = Counter({name: model.weights["content"] * w for name, w in unit(mean).items()})
+        query = Counter()
+        for name, weight in unit(mean).items():
+            rare = model.weights["rare_content"] / sqrt(commonness[name])
+            query[name] += weight * (model.weights["content"] + rare)
         for tag, weight in own.items():
-            rarity = sum(use[2] == tag for use in uses(world)) ** -0.5
-            query[tag] += weight * (model.weights["own_tags"] + model.weights["rare_tags"] * rarity)
+            query[tag] += weight * model.weights["own_tags"] / sqrt(commonness[tag])
         for item in set(items) | set(vectors):
             prior = (1 + liked[item]) ** 0.25
             terms = {name: term * prior for name, term in dot(query, vectors.get(item, {})).items()}
@@ -248,7 +254,9 @@ def hybrid(world, model):
                 terms |= dict(
                     zip(items, row / sqrt(size) * between[:, items.index(item)], strict=True)
                 )
-            found[user][item] = terms
+            is_tail = item in items and items.index(item) not in head
+            scale = model.weights["tail"] if is_tail else 1
+            found[user][item] = {name: scale * term for name, term in terms.items()}
     return found
 
 

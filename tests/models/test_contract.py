@@ -17,7 +17,14 @@ K = 6
 # Many shards, and an item side in many blocks.
 SCATTERED = rs.Resources(partitions=3, block_mb=0.0005)
 TAGGED, RATED, ALL = ("taggings",), ("ratings", "items"), ("taggings", "ratings", "items")
-WEIGHTS = {"regression": 9.0, "walk": 2.0, "content": 0.5, "own_tags": 0.3, "rare_tags": 0.7}
+WEIGHTS = {
+    "regression": 9.0,
+    "walk": 2.0,
+    "content": 0.5,
+    "own_tags": 0.3,
+    "rare_content": 0.7,
+    "tail": 1.5,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +56,10 @@ RECOMMENDERS = {
     "content": Case(rs.Content(), RATED, oracle.content),
     "popular": Case(rs.Popular(), ALL, oracle.popular),
     "hybrid": Case(
-        rs.Hybrid(ridge=5, content_share=0.3, weights=WEIGHTS), ALL, oracle.hybrid, rel=1e-4
+        rs.Hybrid(ridge=5, content_share=0.3, weights=WEIGHTS, head_items=20),
+        ALL,
+        oracle.hybrid,
+        rel=1e-4,
     ),
 }
 OTHERS = {

@@ -59,5 +59,6 @@ def gather(data: Dataset, min_rating: float, max_events: int) -> tuple[Evidence,
     (history,) = sample.map(lambda shard: histories(shard, min_rating)).ship()
     prior = data.space.ship(popularity_prior(totals.item_fans))
     uses = np.pad(totals.tag_uses, (0, short.shape[1] - len(totals.tag_uses)))
-    rarity = data.space.ship(inverse(np.sqrt(uses)))
+    # A tag is as common as its uses, and a genre or word as the items that have it.
+    rarity = data.space.ship(inverse(np.sqrt(np.maximum(uses, vectors.frequencies))))
     return Evidence(history, short.ship(), vectors.weighting, prior, rarity, min_rating), short

@@ -20,14 +20,23 @@ from recspark.features.splitting import (
     user_draws,
 )
 from recspark.models.hybrid.evidence import Evidence, gather
-from recspark.models.hybrid.signals import FEATURE_SIGNALS, SIGNALS, Queries, Regression, Walk
-from recspark.ranking.top import best_first
+from recspark.models.hybrid.signals import (
+    FEATURE_SIGNALS,
+    SIGNALS,
+    WEIGHTS,
+    Queries,
+    Regression,
+    Walk,
+    in_tail,
+    most_seen,
+)
 
 # The first of each stands when the data cannot tell them apart.
 RIDGES = (100.0, 30.0, 300.0, 1000.0)
 CONTENT_SHARES = (0.3, 0.0, 1.0)
 # No signal is ever off, so that it can still speak for users and items that the others miss.
 _RELATIVE_WEIGHTS = (0.01, 0.25, 0.7, 2.0)
+_TAIL_WEIGHTS = (1.0, 2.0)
 
 _VALIDATION_USERS = 3_000
 _HELD_SHARE = 0.15
@@ -38,6 +47,20 @@ _SEARCH_HEAD = 2_048
 _CANDIDATE_ITEMS = 20_000
 _CANDIDATES_PER_SIGNAL = 40
 _USERS_AT_ONCE = 250
+
+
+@dataclass(frozen=True)
+class _Candidates:
+    """A row of items for each validation user; `signals` has every signal's score for each."""
+
+    signals: Array
+    hits: Array
+    in_tail: Array
+    answers: Sparse
+
+    def ndcg(self, weights: Array) -> Array:
+        scores = self.signals @ weights[:-1] * np.where(self.in_tail, weights[-1], 1)
+        return _ndcg(scores, self.hits, self.answers)
 
 
 @dataclass(frozen=True)
@@ -89,25 +112,23 @@ class Validation:
 
         With few users, the single best point of the grid would mostly be luck.
         """
-        signals, hits, usable, answers = self._candidates(ridge, content_share, head_items)
-        spreads = np.sqrt((signals[usable] ** 2).sum(0) / max(usable.sum(), 1))
+        found = self._candidates(ridge, content_share, head_items)
+        spreads = np.sqrt((found.signals**2).sum((0, 1)) / max(found.signals.any(-1).sum(), 1))
         # A signal that never speaks here may yet speak for a new user's interests.
         scales = np.where(spreads > 0, inverse(spreads), 1.0)
         levels = [_RELATIVE_WEIGHTS if spread else _RELATIVE_WEIGHTS[1:2] for spread in spreads[1:]]
-        grid = np.array(list(product([1.0], *levels)))
-        grid /= grid.sum(1, keepdims=True)
-        signals[~usable] = 0
-        results = np.array([_ndcg(signals @ (point * scales), hits, answers) for point in grid])
+        mixes = [np.array(mix) / sum(mix) * scales for mix in product([1.0], *levels)]
+        tails = _TAIL_WEIGHTS if found.in_tail.any() else _TAIL_WEIGHTS[:1]
+        grid = np.array([[*mix, tail] for mix in mixes for tail in tails])
+        results = np.array([found.ndcg(point) for point in grid])
 
         shortfalls = results[results.sum(1).argmax()] - results
         noise = np.median(np.sqrt((shortfalls**2).sum(1)))
         chances = np.exp(-2 * shortfalls.sum(1) / max(noise, 1e-9))
-        weights = chances @ grid / chances.sum() * scales
-        return {name: float(f"{w:.3g}") for name, w in zip(SIGNALS, weights, strict=True)}
+        weights = chances @ grid / chances.sum()
+        return {name: float(f"{w:.3g}") for name, w in zip(WEIGHTS, weights, strict=True)}
 
-    def _candidates(
-        self, ridge: float, content_share: float, head_items: int
-    ) -> tuple[Array, Array, Array, Sparse]:
+    def _candidates(self, ridge: float, content_share: float, head_items: int) -> _Candidates:
         """Score, by every signal, the items that any one signal puts near the top."""
         queries, seen, answers = self._questions()
         history, vectors, prior = (
@@ -115,8 +136,7 @@ class Validation:
             self.evidence.vectors,
             self.evidence.prior.get(),
         )
-        users = np.bincount(history.indices, minlength=history.shape[1])
-        items = np.sort(best_first(users, users > 0)[:_CANDIDATE_ITEMS])
+        items = most_seen(history, _CANDIDATE_ITEMS)
         content = scale_rows(vectors.take(items), prior[items]).T.tocsr()
         regression = Regression.of(history, vectors, head_items).matrix(ridge, content_share)
         products = [
@@ -127,7 +147,8 @@ class Validation:
         depth = min(_CANDIDATES_PER_SIGNAL, len(items))
         shape = seen.shape[0], depth * len(SIGNALS)
         signals = np.zeros((*shape, len(SIGNALS)))
-        hits, usable = np.zeros(shape, bool), np.zeros(shape, bool)
+        is_tail = in_tail(history, head_items)[items]
+        hits, tails = np.zeros(shape, bool), np.zeros(shape, bool)
         for start in range(0, shape[0] if depth else 0, _USERS_AT_ONCE):
             rows = slice(start, start + _USERS_AT_ONCE)
             unseen = seen[rows][:, items].toarray() == 0
@@ -135,8 +156,10 @@ class Validation:
             chosen = np.sort(np.hstack([_largest(score, depth) for score in scores]))
             signals[rows] = np.stack([np.take_along_axis(s, chosen, 1) for s in scores], axis=-1)
             hits[rows] = np.take_along_axis(answers[rows][:, items].toarray(), chosen, 1) > 0
-            usable[rows] = (np.diff(chosen, prepend=-1) > 0) & (signals[rows] > 0).any(-1)
-        return signals, hits, usable, answers
+            tails[rows] = is_tail[chosen]
+            # An item that several signals chose stands once.
+            signals[rows][np.diff(chosen, prepend=-1) == 0] = 0
+        return _Candidates(signals, hits, tails, answers)
 
 
 def choose(

@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from pyspark.sql import DataFrame
 
 from recspark.arrays import Sparse, scale_rows
-from recspark.distributed.matrix import Matrix
+from recspark.distributed.matrix import Band, Matrix
 from recspark.distributed.parts import Parts
 from recspark.features.dataset import Dataset
 from recspark.features.shard import Shard
@@ -22,7 +22,7 @@ from recspark.models.base import LikeSettings, Options
 from recspark.models.content import profile_cost
 from recspark.models.hybrid.evidence import Evidence, gather
 from recspark.models.hybrid.fitting import CONTENT_SHARES, RIDGES, Validation, choose
-from recspark.models.hybrid.signals import FEATURES_KEPT, SIGNALS, Regression, Walk
+from recspark.models.hybrid.signals import FEATURES_KEPT, WEIGHTS, Regression, Walk, in_tail
 from recspark.models.index import Index
 from recspark.models.recommender import LIST_FILTERS, Recommender, Scorer
 from recspark.ranking.top import Top
@@ -53,7 +53,7 @@ class Hybrid(Recommender, LikeSettings):
         at_most=100,
     )
     weights: dict[str, float] | None = setting(
-        None, f"a weight for each of {', '.join(SIGNALS)}; fitted by default", at_least=0
+        None, f"a weight for each of {', '.join(WEIGHTS)}; fitted by default", at_least=0
     )
     head_items: int = setting(6144, "popular items in the regression", at_least=1, at_most=16_384)
     max_events: int = setting(
@@ -64,8 +64,8 @@ class Hybrid(Recommender, LikeSettings):
     )
 
     def conflicts(self) -> Iterator[str]:
-        if self.weights is not None and set(self.weights) != set(SIGNALS):
-            yield f"weights must name exactly {', '.join(SIGNALS)}."
+        if self.weights is not None and set(self.weights) != set(WEIGHTS):
+            yield f"weights must name exactly {', '.join(WEIGHTS)}."
 
     def recommend(
         self,
@@ -147,4 +147,9 @@ class Hybrid(Recommender, LikeSettings):
             lambda m: sp.hstack([m.T, Sparse((items, features))], format="csr")
         ).union(content.terms().map(lambda m: sp.hstack([Sparse((items, items)), m], format="csr")))
         sizes = 2 * FEATURES_KEPT + np.minimum(totals.item_users, self.head_items)
-        return Matrix.sum(terms, (items, items + features), sizes)
+
+        def with_tail(band: Band) -> Sparse:
+            is_tail = in_tail(evidence.history.get(), self.head_items)[band.rows]
+            return scale_rows(band.values, np.where(is_tail, weights["tail"], 1.0))
+
+        return Matrix.sum(terms, (items, items + features), sizes).map(with_tail)

@@ -23,8 +23,10 @@ from recspark.features.vectors import Weighting
 from recspark.ranking.product import Tile, tiles_of, top_products
 from recspark.ranking.top import best_first, parts_of, strongest
 
-FEATURE_SIGNALS = ("content", "own_tags", "rare_tags")
+FEATURE_SIGNALS = ("content", "rare_content", "own_tags")
 SIGNALS = ("regression", "walk", *FEATURE_SIGNALS)
+# Items beyond the regression's head lack its share of the score; `tail` scales the rest for them.
+WEIGHTS = (*SIGNALS, "tail")
 # These bound the cost of a user, whatever the size of the catalogue.
 FEATURES_KEPT = 64
 _REGRESSION_WEIGHTS_KEPT = 512
@@ -38,6 +40,20 @@ _TEMPER = 0.25
 
 def histories(shard: Shard, min_rating: float) -> Sparse:
     return _MERELY_SEEN * shard.seen() + (1 - _MERELY_SEEN) * shard.liked(min_rating)
+
+
+def most_seen(history: Sparse, count: int) -> Array:
+    """Return, in the order of their codes, the items with the most users."""
+    users = np.bincount(history.indices, minlength=history.shape[1])
+    return np.sort(best_first(users, users > 0)[:count])
+
+
+def in_tail(history: Sparse, head_items: int) -> Array:
+    """Mark the items that have users, but too few to be in the regression."""
+    marks = np.zeros(history.shape[1], bool)
+    marks[history.indices] = True
+    marks[most_seen(history, head_items)] = False
+    return marks
 
 
 def popularity_prior(fans: Array) -> Array:
@@ -59,7 +75,11 @@ class Queries:
         liked = unit_rows(vectors.combine(shard.liked(min_rating)))
         own = weighting.of_users(shard.tag_profiles(), shard.interests("genre"))
         liked, own = strongest(liked, FEATURES_KEPT), strongest(own, FEATURES_KEPT)
-        features = {"content": liked, "own_tags": own, "rare_tags": scale_columns(own, rarity)}
+        features = {
+            "content": liked,
+            "rare_content": scale_columns(liked, rarity),
+            "own_tags": scale_columns(own, rarity),
+        }
         return cls(scale_rows(history, inverse(np.sqrt(row_sizes(history)))), features)
 
 
@@ -77,13 +97,13 @@ class Regression:
 
     @classmethod
     def of(cls, history: Sparse, vectors: Rows, head_items: int) -> "Regression":
-        users = np.bincount(history.indices, minlength=history.shape[1])
-        head = np.sort(best_first(users, users > 0)[:head_items])
+        head = most_seen(history, head_items)
         sizes = row_sizes(history)
         mean_size = history.nnz / max(np.count_nonzero(sizes), 1)
         tempered = scale_rows(history, (mean_size * inverse(sizes)) ** _TEMPER)
-        content = scale_rows(vectors.take(head), np.sqrt(users[head]))
-        return cls(head, history.shape[1], _gram(tempered.T.tocsr()[head]), _gram(content))
+        by_item = tempered.T.tocsr()[head]
+        content = scale_rows(vectors.take(head), np.sqrt(row_sizes(by_item)))
+        return cls(head, history.shape[1], _gram(by_item), _gram(content))
 
     def weights(self, ridge: float, content_share: float) -> Array:
         """Return B, where B[i, j] is what having head item i adds to the score of head item j."""

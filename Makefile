@@ -1,0 +1,49 @@
+PYTHON ?= python3
+BIN := .venv/bin
+BIN_35 := .venv-spark35/bin
+CONTRACT := tests/models/test_contract.py
+
+.PHONY: setup demo lint test test-slow test-cluster test-versions benchmark accuracy
+
+setup: .venv/ready
+
+.venv/ready: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@
+
+.venv-spark35/ready: pyproject.toml conf/spark-3.5.txt
+	$(PYTHON) -m venv .venv-spark35
+	$(BIN_35)/python -m pip install --quiet --constraint conf/spark-3.5.txt --editable . pytest
+	touch $@
+
+demo: setup
+	@$(BIN)/recspark demo
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+test: setup
+	$(BIN)/python -m pytest --ignore=tests/cluster
+
+test-slow: test-cluster test-versions
+
+test-cluster: setup
+	$(BIN)/python -m pytest tests/cluster
+
+# `make test` covers Spark 4 with ANSI mode on, which is its default.
+test-versions: setup .venv-spark35/ready
+	$(BIN)/python -m pip install --quiet "pyspark[connect]"
+	RECSPARK_TEST_ANSI=false $(BIN)/python -m pytest $(CONTRACT)
+	RECSPARK_TEST_CONNECT=1 $(BIN)/python -m pytest tests/models
+	RECSPARK_TEST_ANSI=true $(BIN_35)/python -m pytest $(CONTRACT)
+	RECSPARK_TEST_ANSI=false $(BIN_35)/python -m pytest --ignore=tests/cluster --ignore=tests/real
+
+benchmark: setup
+	$(BIN)/python -m pip install --quiet --editable ".[benchmark]"
+	$(BIN)/python -m tests.benchmarks.speed $(ARGS)
+
+accuracy: setup
+	$(BIN)/python -m tests.benchmarks.accuracy $(ARGS)
