@@ -1,5 +1,6 @@
 """Turns Spark's and Java's failures into short messages without credentials."""
 
+import logging
 import re
 import sys
 import traceback
@@ -18,6 +19,8 @@ _UNREADABLE_FILE = re.compile(
 _CAUSE = re.compile(
     r"(?:^|Caused by: |: )((?:[\w$]+\.)*\w*(?:Error|Exception)\b:? .+)", re.MULTILINE
 )
+_SILENCE = logging.NullHandler()
+_JVM_STOPPED = "does not exist in the JVM"
 _LONGEST_CAUSE = 500
 _MORE_MEMORY = "\nRaise spark.driver.memory and spark.executor.memory, or lower --block-mb."
 
@@ -29,6 +32,9 @@ def explained(
     kind: type[RecsparkError] = RecsparkError,
     doing: str = "the run failed",
 ) -> Iterator[None]:
+    if not verbose:
+        # Py4J logs a trace of its own for each broken connection.
+        logging.getLogger().addHandler(_SILENCE)
     try:
         yield
     except RecsparkError as error:
@@ -53,6 +59,8 @@ def _short(text: str, kind: type[RecsparkError], doing: str, verbose: bool) -> R
             (line for line in text.splitlines() if "file:" in line or "://" in line), cause
         )
     cure = "" if verbose else "\nAdd --verbose for the full trace."
-    if "OutOfMemoryError" in text:
+    if _JVM_STOPPED in text:
+        cause = "Spark's JVM stopped"
+    if _JVM_STOPPED in text or "OutOfMemoryError" in text:
         cure = _MORE_MEMORY
     return kind(f"{doing}: {cause[:_LONGEST_CAUSE]}{cure}")

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -24,10 +25,19 @@ _INSTALL_JAVA = (
 )
 _GB_PER_CORE = 1.5
 _SHUTDOWN_SECONDS = 60
+_LOCAL_ENVIRONMENT = {
+    "SPARK_LOCAL_IP": "127.0.0.1",
+    # Or the C library gives each large array back to the system, and faults it in anew.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
+}
 # The JVM's optimising compiler takes more time than it saves on Spark's planning code. A short
 # job does without it, and a long one keeps it for the loops that run for every row.
-_SHORT_JOB = ["-XX:TieredStopAtLevel=1"]
+_SHORT_JOB = ["-XX:TieredStopAtLevel=1", "-XX:+UseParallelGC", "-Xms512m"]
 _LONG_JOB = [
+    # G1 frees large arrays without ever copying them.
+    "-XX:+UseG1GC",
+    "-Xms1g",
     "-XX:Tier3InvocationThreshold=1000",
     "-XX:Tier3MinInvocationThreshold=500",
     "-XX:Tier3CompileThreshold=8000",
@@ -48,7 +58,7 @@ def local_jvm(
     with tempfile.TemporaryDirectory(prefix="recspark-") as scratch:
         settings = dict(runtime.spark)
         if settings.get("spark.master", "local").startswith("local"):
-            os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+            os.environ.update(_LOCAL_ENVIRONMENT | dict(os.environ))
             settings = _local_settings(archive, runtime.verbose, is_short) | settings
         log = Path(scratch, "jvm.log")
         try:
@@ -57,9 +67,17 @@ def local_jvm(
         except PySparkException:
             said = log.read_text(errors="replace").strip()[-600:] if log.exists() else ""
             raise SetupError(f"Java did not start Spark. {_INSTALL_JAVA}\n{said}".strip()) from None
-        process = spark.sparkContext._gateway.proc  # type: ignore[union-attr]
+        threading.Thread(target=_wake_workers, args=[spark], daemon=True).start()
         yield spark
-        archive.finish(process)
+        # Nothing waits for Spark to stop: the JVM cleans up by itself when this process ends.
+        archive.finish(spark)
+
+
+def _wake_workers(spark: SparkSession) -> None:
+    """Start the Python workers while the driver is still looking at the inputs."""
+    # Whatever fails here will fail again in the job itself, which reports it.
+    with suppress(Exception):
+        spark.range(0, 1, 1, 1).mapInArrow(lambda batches: batches, "id long").collect()
 
 
 def _find_java() -> Path:
@@ -87,13 +105,7 @@ def _local_settings(archive: "_ClassArchive", verbose: bool, is_short: bool) -> 
     # Most of a task's memory is in its Python worker, outside the heap.
     cores = max(min(cores, int(memory / _GB_PER_CORE)), 1)
     heap_mb = int(1024 * max(min(1 + cores / 2, memory / 4), 1))
-    options = [
-        "-XX:+UseParallelGC",
-        "-XX:ReservedCodeCacheSize=256m",
-        f"-Xms{heap_mb}m",
-        "-Xlog:disable",
-        *archive.options(),
-    ]
+    options = ["-XX:ReservedCodeCacheSize=256m", "-Xlog:disable", *archive.options()]
     # MLlib's ALS recurses deeply.
     options.append("-Xss16m")
     options += _SHORT_JOB if is_short else _LONG_JOB
@@ -114,9 +126,7 @@ def _local_settings(archive: "_ClassArchive", verbose: bool, is_short: bool) -> 
         "spark.shuffle.compress": "false",
         "spark.python.daemon.module": "recspark.app.daemon",
         "spark.buffer.size": str(1 << 20),
-        # Or the C library gives each large array back to the system, and faults it in anew.
-        "spark.executorEnv.MALLOC_MMAP_THRESHOLD_": str(32 << 20),
-        "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(256 << 20),
+        "spark.python.unix.domain.socket.enabled": str(sys.platform == "linux"),
     }
 
 
@@ -160,9 +170,11 @@ class _ClassArchive:
         self._draft = self._path.with_suffix(f".{os.getpid()}")
         return [f"-XX:ArchiveClassesAtExit={self._draft}"]
 
-    def finish(self, jvm: "subprocess.Popen[bytes]") -> None:
+    def finish(self, spark: SparkSession) -> None:
         """Wait for the JVM to write the archive, so that no run can map half of one."""
-        if self._draft and jvm.stdin:
+        if self._draft:
+            jvm = spark.sparkContext._gateway.proc  # type: ignore[union-attr]
+            spark.stop()
             jvm.stdin.close()
             with suppress(subprocess.TimeoutExpired, OSError):
                 if jvm.wait(_SHUTDOWN_SECONDS) == 0:

@@ -36,9 +36,9 @@ def spark_session(runtime: Runtime, progress: Progress, is_short: bool) -> Itera
                 spark = _start(
                     {"spark.ui.showConsoleProgress": "false"} | runtime.spark, runtime.verbose
                 )
+                stack.callback(spark.stop)
             else:
                 spark = stack.enter_context(local_jvm(runtime, is_short, _start))
-            stack.callback(spark.stop)
             for name, value in _DEFAULTS.items():
                 if not spark.sparkContext.getConf().contains(name):
                     spark.conf.set(name, value)

@@ -77,7 +77,7 @@ class Als(Recommender, LikeSettings):
 
         parts = Parts(data.space, self._fit(data)[1], terms, data.space.cores + 1)
         vectors = Matrix.sum(parts, shape, np.full(shape[0], self.rank))
-        index = Index.of(vectors.only_rows(data.eligible(totals)))
+        index = Index.of(vectors.only_rows(data.eligible(totals)), np.ones(self.rank))
 
         def best(shard: Shard, seen: Sparse) -> Top:
             users = shard["factors"]

@@ -140,13 +140,13 @@ class Dataset:
         """n(i,b): the number of users who gave item i tag b."""
         shape = self.size("item"), self.size("tag")
         terms = self.shards.map(Shard.item_tags)
-        return self.once("item_tags", lambda: Matrix.sum(terms, shape, totals.item_uses).cache())
+        return self.once("item_tags", lambda: Matrix.sum(terms, shape, totals.item_uses))
 
     def tag_items(self, totals: Totals) -> Matrix:
         """n(i,b), with a row for each tag."""
         shape = self.size("tag"), self.size("item")
         terms = self.shards.map(lambda shard: shard.item_tags().T)
-        return self.once("tag_items", lambda: Matrix.sum(terms, shape, totals.tag_uses).cache())
+        return self.once("tag_items", lambda: Matrix.sum(terms, shape, totals.tag_uses))
 
     def catalogue(self, *columns: str) -> Parts[Sparse]:
         """Return parts of the count of each item's tags, genres or words, side by side."""

@@ -1,6 +1,7 @@
 """Counts over all users, for each item and each tag."""
 
 from dataclasses import dataclass, fields
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -20,9 +21,9 @@ class Totals:
     item_rating_sums: Array
     tag_users: Array  # users(b)
     tag_uses: Array
+    tag_thinnest: Array  # the fewest distinct tags of any user who has this one
     users: int
     newest: float
-    fewest_tags: float  # of any user who has some
 
     @classmethod
     def of(cls, shard: Shard, min_rating: float) -> "Totals":
@@ -31,7 +32,10 @@ class Totals:
 
         uses, ratings, seen = shard["taggings.tag"], shard["ratings"], shard.seen()
         user_tags = shard.user_tags()
-        distinct_tags = row_sizes(user_tags + shard.interests("tag"))
+        profiles = user_tags + shard.interests("tag")
+        sizes = row_sizes(profiles).astype(np.int32)
+        thinnest = np.full(shard.sizes["tag"], np.iinfo(np.int32).max, np.int32)
+        np.minimum.at(thinnest, profiles.indices, np.repeat(sizes, sizes))
         timed = [t for t in (shard["taggings"], ratings) if "time" in t.columns and len(t)]
         return cls(
             item_users=per("item", seen.indices),
@@ -43,14 +47,14 @@ class Totals:
             item_rating_sums=np.bincount(ratings["item"], ratings["rating"], shard.sizes["item"]),
             tag_users=per("tag", user_tags.indices),
             tag_uses=per("tag", uses["tag"]),
+            tag_thinnest=thinnest,
             users=int(np.count_nonzero(row_sizes(seen))),
             newest=max((float(events["time"].max()) for events in timed), default=-np.inf),
-            fewest_tags=min(distinct_tags[distinct_tags > 0].tolist(), default=np.inf),
         )
 
     @classmethod
     def merge(cls, parts: list["Totals"]) -> "Totals":
-        special: dict[str, Any] = {"newest": max, "fewest_tags": min}
+        special: dict[str, Any] = {"newest": max, "tag_thinnest": partial(reduce, np.minimum)}
         names = [declared.name for declared in fields(cls)]
         merged: dict[str, Any] = {
             n: special.get(n, sum)(getattr(p, n) for p in parts) for n in names

@@ -58,7 +58,10 @@ class Content(Recommender, DecaySettings):
         rows, weighting = vectors.rows(data), vectors.weighting
         prior = data.space.ship((1.0 + totals.item_fans) ** self.popularity)
         targets = vectors.matrix.only_rows(data.eligible(totals))
-        index = Index.of(targets.map(lambda band: scale_rows(band.values, prior.get()[band.rows])))
+        index = Index.of(
+            targets.map(lambda band: scale_rows(band.values, prior.get()[band.rows])),
+            vectors.frequencies,
+        )
         min_rating, as_of = self.like_threshold(data), data.as_of(totals)
 
         def best(shard: Shard, seen: Sparse) -> Top:

@@ -31,12 +31,12 @@ class SimilarItems(Model):
 
     def tables(self, data: Dataset, k: int) -> dict[str, DataFrame]:
         totals, items = data.totals(), data.size("item")
-        vectors = ItemVectors.of(data, totals).matrix
-        index = Index.of(vectors.only_rows(data.eligible(totals)))
+        vectors = ItemVectors.of(data, totals)
+        index = Index.of(vectors.matrix.only_rows(data.eligible(totals)), vectors.frequencies)
         lists = row_lists(
             data,
             "similar_items",
-            as_queries(vectors, k),
+            as_queries(vectors.matrix, k),
             "item",
             ("similar", "item"),
             lambda band: index.nearest(band, k, items),

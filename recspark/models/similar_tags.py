@@ -29,11 +29,11 @@ class SimilarTags(Model):
         """Return the unit vector of each tag that is on enough items."""
         counts = data.tag_items(data.totals())
         units = counts.map(lambda band: unit_rows(band.values))
-        return units.only(lambda band: row_sizes(band.values) >= self.min_items)
+        return units.only(lambda band: row_sizes(band.values) >= self.min_items).cache()
 
     def tables(self, data: Dataset, k: int) -> dict[str, DataFrame]:
         vectors, tags = self.vectors(data), data.size("tag")
-        index = Index.of(vectors)
+        index = Index.of(vectors, data.totals().item_uses)
         lists = row_lists(
             data,
             "similar_tags",

@@ -21,8 +21,8 @@ from recspark.settings import Settings, setting
 # Every executor maps the whole graph from its disk: up to 48 bytes for each use of a tag.
 MAX_USES = 200_000_000
 # The default tolerance keeps the work for all users together about level, within these bounds.
-_TOLERANCE_PER_USER = 5e-11
-_TIGHTEST, _LOOSEST = 1e-10, 2e-6
+_TOLERANCE_PER_USER = 2e-10
+_TIGHTEST, _LOOSEST = 1e-10, 1e-5
 
 
 @dataclass(frozen=True, kw_only=True)

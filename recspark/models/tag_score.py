@@ -53,8 +53,8 @@ class TagScore(Recommender):
         tag_weights = data.space.ship(inverse(np.log1p(popularity)) ** self.damp_tags)
         item_weights = data.space.ship(inverse(np.log1p(totals.item_taggers)) ** self.damp_items)
         counts = data.item_tags(totals).only_rows(data.eligible(totals))
-        index = Index.of(counts.map(lambda b: scale_rows(b.values, item_weights.get()[b.rows])))
-        neighbours = self._neighbours(data) if totals.fewest_tags < self.expand_below else None
+        targets = counts.map(lambda band: scale_rows(band.values, item_weights.get()[band.rows]))
+        index, neighbours = Index.of(targets, totals.tag_users), self._neighbours(data, totals)
 
         def best(shard: Shard, seen: Sparse) -> Top:
             profiles = shard.tag_profiles()
@@ -70,12 +70,12 @@ class TagScore(Recommender):
         thin.eliminate_zeros()
         return thin
 
-    def _neighbours(self, data: Dataset) -> Rows:
+    def _neighbours(self, data: Dataset, totals: Totals) -> Rows | None:
         """Find the cosines of the nearest tags, only for the tags that thin users have."""
-        tags = data.size("tag")
-        held = data.shards.map(lambda shard: self._thin(shard.tag_profiles()).sum(0) > 0)
-        (wanted,) = held.fold(lambda marks: np.any(marks, 0)).collect()
+        tags, wanted = data.size("tag"), totals.tag_thinnest < self.expand_below
+        if not wanted.any():
+            return None
         vectors = SimilarTags(min_items=self.expand_min_items).vectors(data)
-        index, count = Index.of(vectors), self.expand_neighbours
+        index, count = Index.of(vectors, totals.item_uses), self.expand_neighbours
         queries = as_queries(vectors.only_rows(wanted), count)
         return queries.map(lambda band: index.nearest(band, count, tags).matrix(tags), tags).ship()

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recspark.arrays import Array, Sparse, grouped, row_norms, row_sizes
+from recspark.arrays import Array, Sparse, row_norms, row_sizes, sparse
 from recspark.ranking.top import Top, parts_of
 
 _NARROWEST_TILE = 256
@@ -52,6 +52,22 @@ class Tile:
             postings.indices.astype(np.uint16),
             postings.data.astype(np.float64),
             by_feature[common].toarray().astype(np.float64),
+        )
+
+    def vectors(self, columns: Array, features: int) -> Sparse:
+        """Return the vectors of the targets in some columns, a row for each."""
+        rows = np.full(len(self.targets), -1, np.int32)
+        rows[columns] = np.arange(len(columns))
+        common = len(self.dense)
+        postings = np.flatnonzero(rows[self.columns] >= 0)
+        owners = common + np.searchsorted(self.where[common:, 1], postings, side="right")
+        block = self.dense[:, columns]
+        dense_rows, places = np.nonzero(block)
+        return sparse(
+            np.concatenate([places, rows[self.columns[postings]]]),
+            self.features[np.concatenate([dense_rows, owners])],
+            (len(columns), features),
+            np.concatenate([block[dense_rows, places], self.values[postings]]),
         )
 
     @contextmanager
@@ -99,22 +115,26 @@ def top_products(
                     active, *query_parts, *barred, *index, tile.targets, top.entries, top.scores
                 )
     if explained and tiles:
-        _explain(top, query_parts, tiles, lookup)
+        _explain(top, query_parts, tiles, queries.shape[1])
     return top
 
 
 def _explain(
-    top: Top, query_parts: tuple[Array, Array, Array], tiles: Sequence[Tile], lookup: Array
+    top: Top, query_parts: tuple[Array, Array, Array], tiles: Sequence[Tile], features: int
 ) -> None:
-    from recspark.ranking.product_kernels import explain_tile
+    """Go target by target, since many lists hold the same few."""
+    from recspark.ranking.product_kernels import explain
 
-    homes = np.zeros(max(int(tile.targets.max()) for tile in tiles) + 1, np.int64)
-    for number, tile in enumerate(tiles):
-        homes[tile.targets] = number * _WIDEST_TILE + np.arange(len(tile.targets))
-    queries, places = np.nonzero(top.entries >= 0)
-    tile_numbers, columns = np.divmod(homes[top.entries[queries, places]], _WIDEST_TILE)
-    for number, chosen in grouped(tile_numbers):
-        with tiles[number].opened(lookup) as index:
-            explain_tile(
-                queries[chosen], places[chosen], columns[chosen], *query_parts, *index, top.reasons
+    cells = np.flatnonzero(top.entries >= 0)
+    targets = max(int(tile.targets.max()) for tile in tiles) + 1
+    holders = sparse(top.entries.ravel()[cells], cells, (targets, top.entries.size))
+    is_listed, scratch = row_sizes(holders) > 0, np.zeros(features)
+    for tile in tiles:
+        if len(columns := np.flatnonzero(is_listed[tile.targets])):
+            explain(
+                *parts_of(holders[tile.targets[columns]])[:2],
+                *parts_of(tile.vectors(columns, features), in_order=False),
+                *query_parts,
+                scratch,
+                top.reasons,
             )

@@ -7,7 +7,7 @@ import numpy as np
 
 from recspark.arrays import Array
 from recspark.compiled import kernel
-from recspark.ranking.select_kernels import beats, holds, insert, offer, rounded, threshold
+from recspark.ranking.select_kernels import beats, holds, insert, rounded, threshold
 
 _LANES = 64
 # Revisiting a posting costs about as much as scanning this many sums.
@@ -130,35 +130,31 @@ def _harvest_all(sums: Array, floor: float, hits: Array, hit_sums: Array) -> int
 
 
 @kernel
-def explain_tile(
-    queries: Array,
-    places: Array,
-    chosen_columns: Array,
+def explain(
+    cell_starts: Array,
+    cells: Array,
+    target_starts: Array,
+    target_features: Array,
+    target_values: Array,
     starts: Array,
     features: Array,
     weights: Array,
-    where: Array,
-    columns: Array,
-    values: Array,
-    dense: Array,
+    vector: Array,
     reasons: Array,
 ) -> None:
-    """For each chosen entry, find the features whose terms are largest."""
+    """For each target, and each cell of the lists that holds it, find the largest terms."""
     terms = np.empty(reasons.shape[2])
-    for chosen in range(len(queries)):
-        query, column = queries[chosen], chosen_columns[chosen]
-        best = reasons[query, places[chosen]]
-        terms[:] = 0.0
-        for at in range(starts[query], starts[query + 1]):
-            start, end = where[features[at], 0], where[features[at], 1]
-            value = 0.0
-            if end < 0:
-                value = dense[start, column]
-            elif start < end:
-                while end - start > 1:
-                    middle = (start + end) >> 1
-                    start, end = (middle, end) if columns[middle] <= column else (start, middle)
-                if columns[start] == column:
-                    value = values[start]
-            if weights[at] * value >= threshold(terms):
-                offer(best, terms, features[at], weights[at] * value)
+    for target in range(len(target_starts) - 1):
+        own = slice(target_starts[target], target_starts[target + 1])
+        vector[target_features[own]] = target_values[own]
+        for cell in cells[cell_starts[target] : cell_starts[target + 1]]:
+            query, place = divmod(cell, reasons.shape[1])
+            best = reasons[query, place]
+            terms[:] = 0.0
+            floor = threshold(terms)
+            for at in range(np.uint64(starts[query]), np.uint64(starts[query + 1])):
+                term = weights[at] * vector[np.uint32(features[at])]
+                if term >= floor:
+                    insert(best, terms, features[at], term)
+                    floor = max(floor, terms[-1])
+        vector[target_features[own]] = 0.0

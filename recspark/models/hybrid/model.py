@@ -17,7 +17,7 @@ from recspark.distributed.parts import Parts
 from recspark.features.dataset import Dataset
 from recspark.features.shard import Shard
 from recspark.features.totals import Totals
-from recspark.features.vectors import FEATURES
+from recspark.features.vectors import FEATURES, ItemVectors
 from recspark.models.base import LikeSettings, Options
 from recspark.models.content import profile_cost
 from recspark.models.hybrid.evidence import Evidence, gather
@@ -111,9 +111,9 @@ class Hybrid(Recommender, LikeSettings):
         model = self.fitted(data)
         weights = cast(dict[str, float], model.weights)
         evidence, vectors = gather(data, self.like_threshold(data), self.max_events)
-        index = Index.of(
-            model._targets(data, totals, evidence, vectors).only_rows(data.eligible(totals))
-        )
+        targets = model._targets(data, totals, evidence, vectors).only_rows(data.eligible(totals))
+        commonness = np.concatenate([totals.item_users, ItemVectors.of(data, totals).frequencies])
+        index = Index.of(targets, commonness)
 
         def best(shard: Shard, seen: Sparse) -> Top:
             asked = evidence.queries(shard)
