@@ -37,7 +37,7 @@ test-cluster: setup
 test-versions: setup .venv-spark35/ready
 	$(BIN)/python -m pip install --quiet "pyspark[connect]"
 	RECSPARK_TEST_ANSI=false $(BIN)/python -m pytest $(CONTRACT)
-	RECSPARK_TEST_CONNECT=1 $(BIN)/python -m pytest tests/models
+	RECSPARK_TEST_CONNECT=1 $(BIN)/python -m pytest $(CONTRACT)
 	RECSPARK_TEST_ANSI=true $(BIN_35)/python -m pytest $(CONTRACT)
 	RECSPARK_TEST_ANSI=false $(BIN_35)/python -m pytest --ignore=tests/cluster --ignore=tests/real
 

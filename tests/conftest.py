@@ -5,7 +5,6 @@ over Spark Connect.
 """
 
 import os
-import socket
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,10 +38,7 @@ def spark(tmp_path_factory):
         settings["spark.sql.ansi.enabled"] = ansi
     builder = SparkSession.builder
     if os.environ.get("RECSPARK_TEST_CONNECT"):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = str(probe.getsockname()[1])
         settings["spark.connect.grpc.binding.address"] = "127.0.0.1"
-        settings["spark.connect.grpc.binding.port"] = port
         session = builder.config(map=settings).remote("local[2]").getOrCreate()
         assert "connect" in type(session).__module__
     else:

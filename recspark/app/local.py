@@ -1,10 +1,7 @@
 """Local mode: a JVM sized for this machine, quiet, and quick to start."""
 
-import hashlib
 import os
-import re
 import shutil
-import subprocess
 import sys
 import tempfile
 import threading
@@ -12,10 +9,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import pyspark
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
+from recspark.app.class_archive import ClassArchive
 from recspark.app.config import Runtime
 from recspark.errors import SetupError
 
@@ -24,7 +21,6 @@ _INSTALL_JAVA = (
     "`brew install openjdk@17`, and put java on PATH or set JAVA_HOME."
 )
 _GB_PER_CORE = 1.5
-_SHUTDOWN_SECONDS = 60
 _LOCAL_ENVIRONMENT = {
     "SPARK_LOCAL_IP": "127.0.0.1",
     # Or the C library gives each large array back to the system, and faults it in anew.
@@ -54,9 +50,8 @@ def local_jvm(
 ) -> Iterator[SparkSession]:
     java = _find_java()
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-    archive = _ClassArchive(java)
-    with tempfile.TemporaryDirectory(prefix="recspark-") as scratch:
-        settings = dict(runtime.spark)
+    with ClassArchive(java) as archive, tempfile.TemporaryDirectory(prefix="recspark-") as scratch:
+        settings = {"spark.app.name": "recspark"} | runtime.spark
         if settings.get("spark.master", "local").startswith("local"):
             os.environ.update(_LOCAL_ENVIRONMENT | dict(os.environ))
             settings = _local_settings(archive, runtime.verbose, is_short) | settings
@@ -100,7 +95,7 @@ def _machine() -> tuple[int, float]:
     return cores, memory / 2**30
 
 
-def _local_settings(archive: "_ClassArchive", verbose: bool, is_short: bool) -> dict[str, str]:
+def _local_settings(archive: ClassArchive, verbose: bool, is_short: bool) -> dict[str, str]:
     cores, memory = _machine()
     # Most of a task's memory is in its Python worker, outside the heap.
     cores = max(min(cores, int(memory / _GB_PER_CORE)), 1)
@@ -132,50 +127,17 @@ def _local_settings(archive: "_ClassArchive", verbose: bool, is_short: bool) -> 
 
 @contextmanager
 def _jvm_output_to(log: Path | None) -> Iterator[None]:
-    """Send the standard error of the processes started meanwhile to a file."""
+    """Send the output of the processes started meanwhile to a file."""
     if log is None:
         yield
         return
-    original = os.dup(2)
+    originals = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
     try:
         with log.open("wb") as file:
-            os.dup2(file.fileno(), 2)
+            for descriptor in originals:
+                os.dup2(file.fileno(), descriptor)
         yield
     finally:
-        os.dup2(original, 2)
-        os.close(original)
-
-
-class _ClassArchive:
-    """The JVM's class-data archive: the first run writes it, and later runs start faster."""
-
-    def __init__(self, java: Path) -> None:
-        spark_home = os.environ.get("SPARK_HOME", pyspark.__file__)
-        identity = f"{java} {java.stat().st_mtime} {spark_home} {os.stat(spark_home).st_mtime}"
-        folder = Path(
-            os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "recspark"
-        )
-        self._path = folder / f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}.jsa"
-        self._draft: Path | None = None
-
-    def options(self) -> list[str]:
-        if re.search(r"""[\s"']""", str(self._path)):
-            return []
-        if self._path.exists():
-            return [f"-XX:SharedArchiveFile={self._path}"]
-        try:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-        except OSError:
-            return []
-        self._draft = self._path.with_suffix(f".{os.getpid()}")
-        return [f"-XX:ArchiveClassesAtExit={self._draft}"]
-
-    def finish(self, spark: SparkSession) -> None:
-        """Wait for the JVM to write the archive, so that no run can map half of one."""
-        if self._draft:
-            jvm = spark.sparkContext._gateway.proc  # type: ignore[union-attr]
-            spark.stop()
-            jvm.stdin.close()
-            with suppress(subprocess.TimeoutExpired, OSError):
-                if jvm.wait(_SHUTDOWN_SECONDS) == 0:
-                    self._draft.replace(self._path)
+        for descriptor, original in originals.items():
+            os.dup2(original, descriptor)
+            os.close(original)

@@ -52,7 +52,7 @@ def spark_session(runtime: Runtime, progress: Progress, is_short: bool) -> Itera
 
 def _start(settings: dict[str, str], verbose: bool) -> SparkSession:
     quiet = {} if verbose else {"spark.log.level": "OFF"}
-    return SparkSession.builder.appName("recspark").config(map={**quiet, **settings}).getOrCreate()
+    return SparkSession.builder.config(map={**quiet, **settings}).getOrCreate()
 
 
 def check_executors(spark: SparkSession) -> None:

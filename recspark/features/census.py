@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recspark.errors import DataError
-from recspark.features.cleaning import Chunk, Findings, Reject
+from recspark.features.cleaning import EXAMPLES, Chunk, Findings, Reject
 from recspark.features.coding import distinct
 from recspark.features.lists import choose_separator
 from recspark.features.source import Source
@@ -17,7 +17,6 @@ from recspark.schema import EVENTS, ITEM_FILTERS, flag
 # Every executor holds these names whole, and Arrow addresses text with 32 bits.
 MAX_NAMES = 50_000_000
 MAX_NAME_BYTES = 1 << 30
-_EXAMPLES = 3
 _MAY_BE_EMPTY = ("deny_items", "interests")
 _WHOLE_NUMBER = r"^(0|-?[1-9]\d{0,17})$"
 
@@ -48,7 +47,7 @@ class Tally:
         for role, digits in other.digits.items():
             most = self.digits.get(role, 0)
             self.digits[role] = None if digits is None or most is None else max(digits, most)
-        self.examples = sorted(self.examples + other.examples)[:_EXAMPLES]
+        self.examples = sorted(self.examples + other.examples)[:EXAMPLES]
         self.lists |= other.lists
         self.fatal |= other.fatal
         for role, evidence in other.evidence.items():
@@ -99,14 +98,14 @@ class Census:
     def of(cls, chunk: Chunk, findings: Findings, fatal: str | None) -> "Census":
         tally = Tally(
             rows=len(next(iter(chunk.ids.values())).codes),
-            rejected=len(findings.rejects),
+            rejected=findings.rejected,
             after_as_of=findings.after_as_of,
             ranges={
                 r: (float(v.min()), float(v.max())) for r, v in chunk.numbers.items() if len(v)
             },
             digits={role: _digits(coded.names) for role, coded in chunk.ids.items()},
             lists=set(chunk.lists),
-            examples=sorted(findings.rejects)[:_EXAMPLES],
+            examples=sorted(findings.rejects)[:EXAMPLES],
             fatal={fatal} if fatal else set(),
             evidence=findings.evidence,
             patterns=set(findings.patterns.items()),

@@ -19,6 +19,8 @@ from recspark.schema import EVENTS, flag
 
 _NORMAL_FORMS = {"tag": normal_tag, "genre": normal_genre}
 _LONGEST_ROW_SHOWN = 300
+_ONLY_A_NUMBER = r"^[-+\d.,\s]+$"
+EXAMPLES = 3
 
 
 class Reject(NamedTuple):
@@ -50,6 +52,7 @@ class Findings:
     """What cleaning a chunk found out, besides its rows."""
 
     rejects: list[Reject]
+    rejected: int
     after_as_of: int = 0
     evidence: dict[str, Counter[str]] = field(default_factory=dict)
     patterns: dict[str, str] = field(default_factory=dict)
@@ -63,25 +66,26 @@ class Cleaner:
     now: float
     as_of: float | None
     with_words: bool
+    # Where a bad row will stop the run, a few examples are enough.
+    keeps_rejects: bool = False
 
     def clean(self, raw: Raw) -> tuple[Chunk, Findings]:
         columns = {role: raw.table.column(position) for role, position in raw.roles.items()}
         chunk = Chunk(self.kind)
-        findings = Findings([Reject(raw.origin, _short(row), why) for row, why in raw.broken])
+        findings = Findings(
+            [Reject(raw.origin, _short(row), why) for row, why in raw.broken], len(raw.broken)
+        )
         faults = self._read_ids(columns, chunk) | self._read_numbers(columns, chunk)
         faults |= self._read_lists(columns, chunk, findings)
         self._read_text(columns, chunk)
 
         keep = np.ones(len(raw.table), bool)
         for reason, faulty in faults.items():
-            if faulty.any():
-                rows = _row_texts(raw, faulty & keep)
-                findings.rejects += [
-                    Reject(raw.origin, _short(row), reason)
-                    for row in rows
-                    if row.replace(raw.separator, "").strip()
-                ]
-                keep &= ~faulty
+            rows = _not_blank(raw.table, np.flatnonzero(faulty & keep))
+            findings.rejected += len(rows)
+            shown = _row_texts(raw, rows if self.keeps_rejects else rows[:EXAMPLES])
+            findings.rejects += [Reject(raw.origin, _short(row), reason) for row in shown]
+            keep &= ~faulty
         if self.as_of is not None and self.kind in EVENTS and "time" in chunk.numbers:
             later = keep & (chunk.numbers["time"] > self.as_of)
             findings.after_as_of = int(later.sum())
@@ -142,8 +146,15 @@ class Cleaner:
             chunk.titles = columns["title"].combine_chunks()
             if self.spelling.from_text:
                 chunk.titles = pc.utf8_trim_whitespace(chunk.titles)
-        texts = [texts for role, texts in columns.items() if role.startswith(("title", "text"))]
-        if self.with_words and texts:
+        if not self.with_words:
+            return
+        # A year, a price or a count is no word, though a title may be a number.
+        texts = [
+            pc.replace_substring_regex(cells, _ONLY_A_NUMBER, "") if role != "title" else cells
+            for role, cells in columns.items()
+            if role.startswith(("title", "text"))
+        ]
+        if texts:
             joined = pc.binary_join_element_wise(*texts, "\n", null_handling="replace")
             found = pa.array(map(words, joined.to_pylist()), pa.list_(pa.string()))
             rows = to_numpy(pc.list_parent_indices(found)).astype(np.int32)
@@ -166,8 +177,17 @@ def _only(chunk: Chunk, keep: Array) -> Chunk:
     )
 
 
+def _not_blank(table: pa.Table, rows: Array) -> Array:
+    """Leave out the rows with nothing in them, which are no fault."""
+    filled = np.zeros(len(rows), bool)
+    for cells in table.take(rows).columns if len(rows) else []:
+        is_text = pa.types.is_string(cells.type)
+        filled |= ~Coded.of(cells).blank() if is_text else to_numpy(cells.is_valid())
+    return rows[filled]
+
+
 def _row_texts(raw: Raw, rows: Array) -> list[str]:
-    columns = [column.to_pylist() for column in raw.table.filter(rows).columns]
+    columns = [column.to_pylist() for column in raw.table.take(rows).columns] if len(rows) else []
     return [
         raw.separator.join("" if cell is None else str(cell) for cell in cells)
         for cells in zip(*columns, strict=True)

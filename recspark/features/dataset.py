@@ -55,7 +55,25 @@ class Dataset:
         rows = sum(tally.rows for tally in reading.census.tallies.values())
         shards = into_shards(reading.by_user, names, shard_count(space, rows)).cache()
         by_kind = {source.kind: source for source in sources}
-        return cls(space, by_kind, reading, vocabulary, names, shards, as_of)
+        data = cls(space, by_kind, reading, vocabulary, names, shards, as_of)
+        data._check_ids_match()
+        return data
+
+    def _check_ids_match(self) -> None:
+        """Refuse inputs that share no item at all: one of them spells its ids another way."""
+        known = {
+            "items": self.listed_in("ratings"),
+            "allow_items": np.ones(self.size("item"), bool),
+        }
+        for kind, others in known.items():
+            if kind in self.sources and others.any() and not (others & self.listed_in(kind)).any():
+                ours = self.reading.census.names[kind][0].as_py()
+                theirs = self.vocabulary.names["item"][int(others.argmax())].as_py()
+                raise DataError(
+                    f"{self.sources[kind].origin} shares no item with the other inputs: it has ids "
+                    f"like {ours!r}, and they like {theirs!r}."
+                    "\nSpell the ids the same way in each."
+                )
 
     def once(self, key: Hashable, compute: Callable[[], V]) -> V:
         """Share a result between the models that use this dataset."""

@@ -71,7 +71,15 @@ def _read_once(
     frames = []
     for source in sources:
         kind = source.kind
-        cleaner = Cleaner(kind, source.spelling, patterns.get(kind, {}), now, as_of, with_words)
+        cleaner = Cleaner(
+            kind,
+            source.spelling,
+            patterns.get(kind, {}),
+            now,
+            as_of,
+            with_words,
+            source.max_bad_share > 0,
+        )
 
         def clean(raw: Raw, cleaner: Cleaner = cleaner) -> Iterator[tuple[int, Any]]:
             return _lanes(cleaner, raw)

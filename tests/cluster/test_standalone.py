@@ -134,7 +134,8 @@ def test_the_bundle_gives_local_modes_results(bundled, local_results, out):
 def test_a_killed_executor_changes_nothing(bundled, cluster, local_results, out, start):
     job = start(*bundled, "--output", out.path)
     wait_for(lambda: "writing graph" in job.log.read_text() or job.poll() is not None, 600)
-    (executor,) = psutil.Process(cluster[1][0].pid).children()
+    children = psutil.Process(cluster[1][0].pid).children()
+    (executor,) = (child for child in children if child.name() == "java")
     assert job.poll() is None
     executor.kill()
     assert job.wait(900) == 0, job.log.read_text()[-4000:]

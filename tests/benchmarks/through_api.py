@@ -1,0 +1,32 @@
+"""A user's program: a default session, Spark's own readers, the Python API, then Parquet.
+
+Usage: through_api.py COMMAND OUT KIND=PATH...
+"""
+
+import sys
+
+from pyspark.sql import SparkSession
+
+from recspark.app.config import COMMANDS
+
+SCHEMAS = {
+    "taggings": "user long, item long, tags string",
+    "ratings": "user long, item long, rating double, time long",
+    "items": "item long, title string, genres string",
+    "pairs": "user long, item long",
+}
+
+if __name__ == "__main__":
+    command, out, *given = sys.argv[1:]
+    spark = SparkSession.builder.config("spark.driver.memory", "2g").getOrCreate()
+    frames = {
+        kind: spark.read.csv(
+            path, SCHEMAS[kind], sep="\t" if kind == "taggings" else ",", header=kind != "taggings"
+        )
+        for kind, path in (pair.split("=", 1) for pair in given)
+    }
+    model = COMMANDS[command]()
+    method = next(
+        m for m in ("recommend", "similar", "suggest", "user_tags", "metrics") if hasattr(model, m)
+    )
+    getattr(model, method)(**frames).write.parquet(out)
