@@ -43,6 +43,8 @@ def _add(group: Any, name: str, destination: str, declared: Field[Any], shown: b
         options = {"action": "extend", "nargs": "+", "metavar": "NAME=VALUE"}
     elif outer is tuple:
         options |= {"action": "extend", "nargs": "+"}
+    elif declared.default is False:
+        options = {"action": "store_const", "const": "yes"}
     elif inner is bool:
         options = {"nargs": "?", "const": "yes", "metavar": "yes|no"}
         group.add_argument(

@@ -119,7 +119,10 @@ class _Run:
             )
         for name, frame in tables.items():
             self._table(job.path(name), frame, job.inputs)
-        return {"command": model.command, "k": job.k, **asdict(model)}
+        settings = {"command": model.command, "k": job.k, **asdict(model)}
+        if "min_rating" in settings and "ratings" in job.inputs:
+            settings["min_rating"] = data.min_rating(settings["min_rating"])
+        return settings
 
     def _evaluate(self, job: Job, model: Evaluation, data: Dataset) -> dict[str, DataFrame]:
         # Imported here, because the plotting library is slow to load.

@@ -106,7 +106,7 @@ class Parser:
         return bytes(_joined(lines.filter(regular))) + b"\n" + self._written(rows)
 
     def _bad_quote(self) -> str:
-        hint = f" (for line breaks inside cells, add {flag(self.kind, 'multiline')} yes)"
+        hint = f" (for line breaks inside cells, add {flag(self.kind, 'multiline')})"
         return "a quote is not closed where its cell ends" + ("" if self.joins_lines else hint)
 
     def _table(self, data: bytes, broken: list[tuple[str, str]]) -> pa.Table:

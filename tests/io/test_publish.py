@@ -42,7 +42,9 @@ def test_the_layout_and_the_manifest(night, out, cli, write):
     assert out.latest()["tables"] == {"recommendations": f"runs/{run}/recommendations"}
     manifest = out.manifest()
     assert manifest["as_of"] == "2024-01-28T00:00:00.000Z"
-    assert manifest["settings"]["recommend popular"]["k"] == 2
+    assert manifest["settings"] == {
+        "recommend popular": {"command": "recommend popular", "k": 2, "min_rating": 4}
+    }
     assert manifest["tables"]["recommendations"]["rows"] == len(out.rows()) == 60
     assert cli("path @out").out.strip() == str(out.location())
 

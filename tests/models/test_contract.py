@@ -14,8 +14,6 @@ from tests.models.world import make_world
 from tests.support import lists_of
 
 K = 6
-# Many shards, and an item side in many blocks.
-SCATTERED = rs.Resources(partitions=3, block_mb=0.0005)
 TAGGED, RATED, ALL = ("taggings",), ("ratings", "items"), ("taggings", "ratings", "items")
 WEIGHTS = {
     "regression": 9.0,
@@ -170,7 +168,9 @@ def test_lists_are_distinct_ranked_and_best_first(case, table):
 
 @cases(CASES)
 def test_row_order_partitions_and_blocks_change_nothing(case, table):
-    assert case.run(table, world_of(case), 7, resources=SCATTERED) == plain_lists(case, table)
+    # Each of these cuts the item side into several blocks; content's is estimated to be larger.
+    scattered = rs.Resources(partitions=3, block_mb=0.008 if case.model.uses_words else 0.0006)
+    assert case.run(table, world_of(case), 7, resources=scattered) == plain_lists(case, table)
 
 
 @cases(RECOMMENDERS)
