@@ -68,4 +68,6 @@ def _reshape(posts, shape, target, rng):
             digests = (hashlib.sha256(b"%d" % n).hexdigest()[:40] for n in range(ids.max() + 1))
             ids = pa.array(f"https://example.org/{name}/{digest}" for digest in digests).take(ids)
         posts = posts.set_column(column, name, [ids])
-    csv.write_csv(posts, target, csv.WriteOptions(False, delimiter="\t", quoting_style="none"))
+    csv.write_csv(
+        posts, target, csv.WriteOptions(include_header=False, delimiter="\t", quoting_style="none")
+    )

@@ -56,7 +56,7 @@ def test_case_width_and_composition_do_not_make_new_tags():
 
 
 def test_words_of_mixed_text():
-    assert words("<b>Toy</b> Story 2: 玩具总动员") == [
+    assert words("The <b>Toy</b> Story 2: 玩具总动员") == [
         "toy",
         "story",
         "玩具",
