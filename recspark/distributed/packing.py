@@ -62,7 +62,7 @@ def pack(value: object, narrow: bool = False) -> bytes:
     return b"".join(pieces)
 
 
-def unpack(packed: bytearray | mmap.mmap) -> Any:
+def unpack(packed: bytearray | memoryview | mmap.mmap) -> Any:
     """Rebuild a value whose arrays are views of `packed`."""
     view, sections, start = memoryview(packed), [], 0
     while start < len(view):

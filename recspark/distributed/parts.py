@@ -1,6 +1,6 @@
 """A distributed collection of array-sized values, carried by a DataFrame.
 
-Spark moves one binary cell per value instead of one row per event, which is what makes the
+Spark moves a few binary cells per value instead of one row per event, which is what makes the
 shuffles and the trips between the JVM and Python cheap. Steps between two shuffles are fused
 into a single `mapInArrow`.
 """
@@ -12,12 +12,12 @@ from dataclasses import dataclass
 from itertools import chain, takewhile
 from typing import Any, Generic, TypeVar
 
-import numpy as np
 import pyarrow as pa
 from pyspark import TaskContext
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from recspark.distributed.cells import CELL_BYTES, SCHEMA, from_cells, to_cells
 from recspark.distributed.packing import pack, unpack
 from recspark.distributed.placement import keys_for
 from recspark.distributed.workspace import Shipped, Workspace
@@ -26,24 +26,13 @@ T = TypeVar("T")
 U = TypeVar("U")
 Batches = Iterable[pa.RecordBatch]
 
-_CELLS = "key int, cell binary"
 _FAN_IN = 8
-_CELLS_PER_TASK = 16
-# Well under Spark Connect's limit on a message.
-_SLICE_BYTES = 1 << 20
-
-
-def _cell(key: int, content: bytes) -> pa.RecordBatch:
-    offsets = pa.py_buffer(np.array([0, len(content)], np.int32))
-    cell = pa.Array.from_buffers(pa.binary(), 1, [None, offsets, pa.py_buffer(content)])
-    keys = pa.Array.from_buffers(pa.int32(), 1, [None, pa.py_buffer(np.array([key], np.int32))])
-    return pa.record_batch([keys, cell], names=["key", "cell"])
+_VALUES_PER_TASK = 16
+_SLICES_AT_ONCE = 64
 
 
 def _values(batches: Batches) -> Iterator[Any]:
-    for batch in batches:
-        for cell in batch.column("cell"):
-            yield unpack(bytearray(cell.as_buffer()))
+    return map(unpack, from_cells(batches))
 
 
 def stacked(frames: Sequence[DataFrame]) -> DataFrame:
@@ -79,22 +68,29 @@ class Parts(Generic[T]):
     def lanes(cls, space: Workspace, cells: DataFrame, keys: range) -> "list[Parts[Any]]":
         """Compute and cache what `cells` made, and return the values of each key apart."""
         with space.batches_by_count():
-            places = space.cache(cells).select("key", F.spark_partition_id()).collect()
+            firsts = space.cache(cells).where(F.col("start") == 0)
+            places = firsts.select("key", F.spark_partition_id()).collect()
         lanes = []
         for key in keys:
             lane = cells.where(F.col("key") == key)
             loads = Counter(partition for found, partition in places if found == key)
-            if max(loads.values(), default=0) > _CELLS_PER_TASK:
+            if max(loads.values(), default=0) > _VALUES_PER_TASK:
                 # One task read a lot, as from a gzip file; Spark 3.5 would send it all at once.
                 width = loads.total() // _FAN_IN
-                lanes.append(cls(space, lane.repartition(width), _values, width))
+                lanes.append(cls(space, lane.repartition(width, "value"), _values, width))
             else:
                 lanes.append(cls(space, lane, _values, max(len(loads), 1)))
         return lanes
 
     def cells(self: "Parts[tuple[int, Any]]") -> DataFrame:
         """Pack (key, value) pairs into a DataFrame."""
-        return self.table(lambda pair: [_cell(pair[0], pack(pair[1], narrow=True))], _CELLS)
+
+        def packed(numbered: tuple[int, tuple[int, Any]]) -> Batches:
+            number, (key, value) = numbered
+            # Repeatable, so that a task that is run again sends its values to the same places.
+            return to_cells(key, _partition_id() << 32 | number, pack(value, narrow=True))
+
+        return self.pipe(enumerate).table(packed, SCHEMA)
 
     def table(self, batches_of: Callable[[T], Batches], schema: str) -> DataFrame:
         read = self.read
@@ -171,20 +167,30 @@ class Parts(Generic[T]):
     def stream(self: "Parts[bytes]") -> Iterator[Iterator[bytes]]:
         """Yield each value to the driver, in slices that must be used before the next value."""
 
-        def sliced(content: bytes) -> Batches:
-            for start in range(0, len(content), _SLICE_BYTES):
-                yield _cell(0, b64encode(content[start : start + _SLICE_BYTES]))
-            yield _cell(0, b"")
+        allowance = _SLICES_AT_ONCE // self.width
 
-        # Spark hands text to the driver several times faster than binary.
-        frame = self.table(sliced, _CELLS).select(F.col("cell").cast("string"))
-        if self.width == 1:
-            rows = iter(frame.collect())
-        else:
-            if self.width > self.space.cores > 2:
-                # The iterator runs only two tasks at a time, so let the whole cluster go first.
-                self.space.cache(frame).count()
-            rows = frame.toLocalIterator(prefetchPartitions=True)
-        slices = (b64decode(row.cell) for row in rows)
+        def sliced(contents: Iterable[bytes]) -> Batches:
+            slices = (
+                content[start : start + CELL_BYTES]
+                for content in contents
+                # The last slice of each value is empty.
+                for start in range(0, len(content) + CELL_BYTES, CELL_BYTES)
+            )
+            # Spark hands text to the driver several times faster than binary.
+            for number, cut in enumerate(slices):
+                yield pa.record_batch({"later": [number >= allowance], "text": [b64encode(cut)]})
+
+        cells = self.pipe(sliced).table(lambda batch: [batch], "later boolean, text binary")
+        cells = self.space.cache(cells.withColumn("place", F.monotonically_increasing_id()))
+        text = F.col("text").cast("string")
+        rows: Iterable[Any] = cells.select(F.when(~F.col("later"), text)).collect()
+        if any(row[0] is None for row in rows):
+            # A task's whole result sits in the driver's heap several times over, so large values
+            # are dealt out again in portions that Spark's default heap can take.
+            portions = cells.repartitionByRange(-(-len(list(rows)) // _SLICES_AT_ONCE), "place")
+            ordered = portions.sortWithinPartitions("place").select(text)
+            rows = ordered.toLocalIterator(prefetchPartitions=True)
+        slices = (b64decode(row[0]) for row in rows)
         for first in slices:
             yield takewhile(len, chain([first], slices))
+        cells.unpersist()

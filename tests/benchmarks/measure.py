@@ -10,6 +10,8 @@ import psutil
 
 from tests.support import fresh_environment
 
+_GIVE_UP_SECONDS = 1800
+
 
 @dataclass(frozen=True)
 class Usage:
@@ -35,6 +37,10 @@ def measure(*command):
                 resident = [(member.name(), member.memory_info().rss / 2**30) for member in family]
                 in_java = sum(size for name, size in resident if name == "java")
                 sizes.append((sum(size for _, size in resident), resident[0][1], in_java))
+            if time.monotonic() - started > _GIVE_UP_SECONDS:
+                for member in seen:
+                    with contextlib.suppress(psutil.Error):
+                        member.kill()
             with contextlib.suppress(psutil.TimeoutExpired):
                 code = process.wait(0.5)
                 break

@@ -29,3 +29,12 @@ def test_folding_takes_several_levels_and_large_values_arrive_whole(spark):
         parts = Parts.spread(space, range(10)).map(lambda n: np.full(400_000, n))
         (total,) = parts.fold(lambda held: np.sum(held, 0)).collect()
     assert total.tolist() == [45] * 400_000
+
+
+def test_values_too_large_for_one_portion_arrive_whole_and_in_order(spark):
+    with Workspace(spark, Resources()) as space:
+        parts = Parts.spread(space, range(2)).flat_map(lambda n: [np.arange(2_500_000) + n, n])
+        first, zero, second, one = parts.collect()
+    assert (zero, one) == (0, 1)
+    np.testing.assert_array_equal(first, np.arange(2_500_000))
+    np.testing.assert_array_equal(second, first + 1)
