@@ -1,7 +1,7 @@
 """Parses delimited text on the executors.
 
-Spark only splits and decompresses the files. Arrow parses them, which is several times faster
-than Spark's CSV reader, and reports the bad bytes and rows that Spark's lets through.
+Arrow is several times faster than Spark's CSV reader, and reports the bad bytes and rows that
+Spark's lets through.
 """
 
 import csv
@@ -59,7 +59,7 @@ class Parser:
         for table in in_chunks(batches):
             yield self.parse(origin, _joined(table.column(0).combine_chunks()))
 
-    def parse(self, origin: str, content: memoryview) -> Raw:
+    def parse(self, origin: str, content: bytes | memoryview) -> Raw:
         fatal = None
         try:
             text = f"\n{str(content, self.encoding)}\n"

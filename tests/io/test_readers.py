@@ -59,7 +59,7 @@ def test_other_encodings_need_the_option(encoding, write, cli, tags_in):
 def test_a_large_file_is_read_in_splits_that_agree_on_the_list_separator(
     write, tags_in, spark, monkeypatch
 ):
-    monkeypatch.setattr("recspark.io.readers._SMALL_FILE_BYTES", 0)
+    monkeypatch.setattr("recspark.io.text_files._SMALL_FILE_BYTES", 0)
     lines = [f"a,{n},pop;rap\r\n" for n in range(300)] + [f"b,{n},hip hop\r\n" for n in range(200)]
     write("in.csv", "\ufeffExport\r\nuser,item,tags\r\n" + "".join(lines))
     spark.conf.set("spark.sql.files.maxPartitionBytes", 2000)
