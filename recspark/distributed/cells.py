@@ -11,12 +11,12 @@ import pyarrow as pa
 
 SCHEMA = "key int, value long, start long, size long, cell binary"
 CELL_BYTES = 256 << 10
-_BATCH_BYTES = 16 * CELL_BYTES
+BATCH_BYTES = 6 * CELL_BYTES
 
 
 def to_cells(key: int, value: int, content: bytes) -> Iterator[pa.RecordBatch]:
-    for first in range(0, len(content), _BATCH_BYTES):
-        stretch = memoryview(content)[first : first + _BATCH_BYTES]
+    for first in range(0, len(content), BATCH_BYTES):
+        stretch = memoryview(content)[first : first + BATCH_BYTES]
         starts = np.arange(0, len(stretch), CELL_BYTES)
         offsets = np.append(starts, len(stretch)).astype(np.int32)
         buffers = [None, pa.py_buffer(offsets), pa.py_buffer(stretch)]

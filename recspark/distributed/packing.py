@@ -8,6 +8,8 @@ import io
 import mmap
 import pickle
 import struct
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,36 +18,59 @@ from recspark.arrays import Array
 
 _ALIGNMENT = 64
 _SIZE = struct.Struct("<q")
-_NARROW_TYPES = (np.uint8, np.uint16, np.uint32, np.float32)
 _WORTH_NARROWING = 4096
 
 
 class _NarrowingPickler(pickle.Pickler):
-    """Stores a long array in the narrowest type that holds it exactly, which halves most cells."""
+    """Stores a long array exactly, in as few bytes as it can, since the JVM copies each often."""
 
     def reducer_override(self, value: Any) -> Any:
         is_plain = type(value) is np.ndarray and value.ndim == 1 and value.dtype.kind in "if"
-        if is_plain and len(value) >= _WORTH_NARROWING and (narrow := _narrowed(value)) is not None:
-            return _widened, (pickle.PickleBuffer(narrow.data), narrow.dtype.str, value.dtype.str)
+        if not is_plain or len(value) < _WORTH_NARROWING:
+            return NotImplemented
+        with np.errstate(invalid="ignore", over="ignore"):
+            for code, decode, stored in _FORMS[value.dtype.kind]:
+                if np.dtype(stored).itemsize >= value.itemsize:
+                    break
+                # The start of an array rules most forms out at no cost.
+                if _exactly(code(value[:_WORTH_NARROWING]), stored) is None:
+                    continue
+                if (narrow := _exactly(code(value), stored)) is not None:
+                    return _widened, (pickle.PickleBuffer(narrow.data), stored, decode, value.dtype)
         return NotImplemented
 
 
-def _narrowed(values: Array) -> Array | None:
-    sample = values[:: len(values) // 64]
-    with np.errstate(invalid="ignore", over="ignore"):
-        for kind in _NARROW_TYPES:
-            # Large integers would compare equal to their float roundings.
-            suits = values.dtype.kind == "f" or kind is not np.float32
-            is_narrower = suits and np.dtype(kind).itemsize < values.itemsize
-            if is_narrower and (sample.astype(kind) == sample).all():
-                narrow = values.astype(kind)
-                if (narrow == values).all():
-                    return narrow
-    return None
+def _exactly(values: Array, stored: type) -> Array | None:
+    narrow: Array = values.astype(stored)
+    return narrow if (narrow == values).all() else None
 
 
-def _widened(buffer: memoryview, stored: str, original: str) -> Array:
-    return np.frombuffer(buffer, stored).astype(original)
+def _widened(buffer: memoryview, stored: type, decode: Callable[..., Array], kind: Any) -> Array:
+    return decode(np.frombuffer(buffer, stored), dtype=kind)
+
+
+def _steps(values: Array) -> Array:
+    return np.diff(values, prepend=values.dtype.type(0))
+
+
+def _halves(values: Array) -> Array:
+    return 2 * values
+
+
+# How to code an array, how to restore it, and the type to store; the smallest come first.
+_Form = tuple[Callable[[Array], Array], Callable[..., Array], type]
+_FORMS: dict[str, list[_Form]] = {
+    "i": [
+        (np.asarray, np.array, np.uint8),
+        (_steps, np.cumsum, np.uint8),
+        *((np.asarray, np.array, stored) for stored in (np.uint16, np.uint32)),
+    ],
+    "f": [
+        (np.asarray, np.array, np.uint8),
+        (_halves, partial(np.multiply, 0.5), np.uint8),
+        *((np.asarray, np.array, stored) for stored in (np.uint16, np.uint32, np.float32)),
+    ],
+}
 
 
 def pack(value: object, narrow: bool = False) -> bytes:

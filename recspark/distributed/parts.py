@@ -26,6 +26,7 @@ T = TypeVar("T")
 U = TypeVar("U")
 Batches = Iterable[pa.RecordBatch]
 
+_BATCH_ROWS = 20_000
 _FAN_IN = 8
 _VALUES_PER_TASK = 16
 _SLICES_AT_ONCE = 64
@@ -93,10 +94,11 @@ class Parts(Generic[T]):
         return self.pipe(enumerate).table(packed, SCHEMA)
 
     def table(self, batches_of: Callable[[T], Batches], schema: str) -> DataFrame:
-        read = self.read
-        return self.frame.mapInArrow(
-            lambda batches: chain.from_iterable(map(batches_of, read(batches))), schema
+        batches = self.flat_map(batches_of).flat_map(
+            lambda batch: (batch[n : n + _BATCH_ROWS] for n in range(0, len(batch), _BATCH_ROWS))
         )
+        read = batches.read
+        return self.frame.mapInArrow(lambda given: iter(read(given)), schema)
 
     def pipe(self, step: Callable[[Iterable[T]], Iterable[U]]) -> "Parts[U]":
         read = self.read
@@ -189,7 +191,9 @@ class Parts(Generic[T]):
             # are dealt out again in portions that Spark's default heap can take.
             portions = cells.repartitionByRange(-(-len(list(rows)) // _SLICES_AT_ONCE), "place")
             ordered = portions.sortWithinPartitions("place").select(text)
-            rows = ordered.toLocalIterator(prefetchPartitions=True)
+            # Spark 4.3's scheduler never lets go of the portions that a DataFrame hands out.
+            source = ordered if self.space.is_connect else ordered.rdd
+            rows = source.toLocalIterator(prefetchPartitions=True)
         slices = (b64decode(row[0]) for row in rows)
         for first in slices:
             yield takewhile(len, chain([first], slices))

@@ -6,7 +6,7 @@ import mmap
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
@@ -17,6 +17,7 @@ from weakref import WeakKeyDictionary
 from pyspark import SparkFiles, StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 
+from recspark.distributed.cells import BATCH_BYTES
 from recspark.distributed.packing import pack, unpack
 from recspark.settings import Resources
 
@@ -24,7 +25,7 @@ T = TypeVar("T")
 
 # Spark Connect does not say how many cores it has.
 _CONNECT_CORES = 8
-_BATCH_BYTES = "spark.sql.execution.arrow.maxBytesPerBatch"
+_BATCH_SETTING = "spark.sql.execution.arrow.maxBytesPerBatch"
 _sent: WeakKeyDictionary[SparkSession, set[str]] = WeakKeyDictionary()
 
 
@@ -66,9 +67,11 @@ class Workspace:
         self.resources = resources
         self.is_connect = type(spark).__module__.startswith("pyspark.sql.connect")
         self.cores = _CONNECT_CORES if self.is_connect else spark.sparkContext.defaultParallelism
-        self._cached: list[DataFrame] = []
+        self._releases = ExitStack()
 
     def __enter__(self) -> Self:
+        # The JVM takes fresh memory for each large batch, and small ones let Python start sooner.
+        self._releases.enter_context(self._batches_up_to(BATCH_BYTES))
         return self
 
     def __exit__(
@@ -77,29 +80,31 @@ class Workspace:
         # Last first, or Spark would plan the dependent caches again.
         # If Spark is what failed, that failure is the one to report.
         with suppress(Exception) if error else nullcontext():
-            while self._cached:
-                self._cached.pop().unpersist()
+            self._releases.close()
 
     def cache(self, frame: DataFrame) -> DataFrame:
         # On disk, the heap need not grow with the input, and the page cache keeps it quick.
-        self._cached.append(frame.persist(StorageLevel.DISK_ONLY))
+        self._releases.callback(frame.persist(StorageLevel.DISK_ONLY).unpersist)
         return frame
 
-    @contextmanager
-    def batches_by_count(self) -> Iterator[None]:
+    def batches_by_count(self) -> AbstractContextManager[None]:
         """For a while, stop Spark 4 from measuring a batch after each row, as it costs more than
         reading the row.
         """
+        return self._batches_up_to(2**31 - 1)
+
+    @contextmanager
+    def _batches_up_to(self, size: int) -> Iterator[None]:
         conf = self.spark.conf
-        before = conf.get(_BATCH_BYTES, None)
-        conf.set(_BATCH_BYTES, str(2**31 - 1))
+        before = conf.get(_BATCH_SETTING, None)
+        conf.set(_BATCH_SETTING, str(size))
         try:
             yield
         finally:
             if before is None:
-                conf.unset(_BATCH_BYTES)
+                conf.unset(_BATCH_SETTING)
             else:
-                conf.set(_BATCH_BYTES, before)
+                conf.set(_BATCH_SETTING, before)
 
     def ship(self, value: T) -> Shipped[T]:
         return Shipped(self.ship_file([pack(value)]))
