@@ -124,7 +124,7 @@ class Resources(Settings):
 
     partitions: int | None = setting(
         None,
-        "number of user shards; by default about one per 1.5 million events",
+        "number of user shards; by default about one per 5 million rows and uses of tags",
         at_least=1,
         at_most=50_000,
     )

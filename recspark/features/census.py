@@ -26,6 +26,7 @@ class Tally:
     """One input's figures. `ranges` has the least and greatest value of each numeric column."""
 
     rows: int = 0
+    list_entries: int = 0
     rejected: int = 0
     after_as_of: int = 0
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
@@ -39,6 +40,7 @@ class Tally:
 
     def add(self, other: "Tally") -> None:
         self.rows += other.rows
+        self.list_entries += other.list_entries
         self.rejected += other.rejected
         self.after_as_of += other.after_as_of
         for role, (low, high) in other.ranges.items():
@@ -98,6 +100,7 @@ class Census:
     def of(cls, chunk: Chunk, findings: Findings, fatal: str | None) -> "Census":
         tally = Tally(
             rows=len(next(iter(chunk.ids.values())).codes),
+            list_entries=sum(len(listed.rows) for listed in chunk.lists.values()),
             rejected=findings.rejected,
             after_as_of=findings.after_as_of,
             ranges={
@@ -138,6 +141,9 @@ class Census:
                 next(iter(tallies.values())).fatal.add(problem)
                 merged[name] = distinct([])
         return cls(dict(tallies), merged)
+
+    def in_order(self) -> "Census":
+        return Census(self.tallies, {name: values.sort() for name, values in self.names.items()})
 
     @property
     def events(self) -> int:

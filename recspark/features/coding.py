@@ -49,9 +49,8 @@ def to_numpy(column: pa.Array | pa.ChunkedArray) -> Array:
 
 
 def distinct(names: Iterable[pa.Array]) -> pa.Array:
-    """Merge names into one array without repeats, in the order of their text."""
-    unique = pc.unique(pa.chunked_array(list(names), pa.string()))
-    return unique.take(pc.sort_indices(unique))
+    """Merge names into one array without repeats."""
+    return pc.unique(pa.chunked_array(list(names), pa.string()))
 
 
 def positions(names: pa.Array, vocabulary: pa.Array) -> Array:
@@ -59,20 +58,44 @@ def positions(names: pa.Array, vocabulary: pa.Array) -> Array:
     return to_numpy(pc.index_in(names, value_set=vocabulary).fill_null(-1))
 
 
+def _buffers(text: pa.Array) -> tuple[Array, Array]:
+    """Return the bytes and offsets of a string or binary array, read-only as compiled for."""
+    _, offsets, content = (memoryview(buffer or b"").toreadonly() for buffer in text.buffers())
+    own = np.frombuffer(offsets, np.int32)[text.offset : text.offset + len(text) + 1]
+    return np.frombuffer(content, np.uint8), own
+
+
 def text_bytes(text: pa.Array) -> memoryview:
     """Return the values of a string or binary array, back to back."""
-    _, offsets, content = text.buffers()
-    bounds = np.frombuffer(offsets, np.int32)[[text.offset, text.offset + len(text)]]
-    return memoryview(content or b"")[bounds[0] : bounds[1]]
+    content, offsets = _buffers(text)
+    return content[offsets[0] : offsets[-1]].data
 
 
 def stable_hash(names: pa.Array) -> Array:
     """Hash each name to 64 bits, the same on every machine."""
     from recspark.features.hashing import hash_texts
 
-    sizes = to_numpy(pc.binary_length(names)).astype(np.int64)
-    hashes: Array = hash_texts(np.frombuffer(bytearray(text_bytes(names)), np.uint8), sizes)
-    return hashes
+    return hash_texts(*_buffers(names))
+
+
+class Finder:
+    """Gives `positions` in one vocabulary again and again, at a cost that does not grow with it."""
+
+    def __init__(self, vocabulary: pa.Array) -> None:
+        from recspark.features.hashing import fill_slots
+
+        self._vocabulary = vocabulary
+        self._slots = np.full(2 * len(vocabulary) + 1, -1, np.int32)
+        fill_slots(self._homes(vocabulary), self._slots)
+
+    def positions(self, names: pa.Array) -> Array:
+        from recspark.features.hashing import find_texts
+
+        known = _buffers(self._vocabulary)
+        return find_texts(self._homes(names), *_buffers(names), self._slots, *known)
+
+    def _homes(self, names: pa.Array) -> Array:
+        return (uniform(stable_hash(names)) * len(self._slots)).astype(np.int64)
 
 
 def uniform(hashes: Array, seed: int = 0) -> Array:

@@ -52,8 +52,7 @@ class Dataset:
         reading = read(space, sources, as_of, with_words)
         vocabulary = Vocabulary.of(reading.census.names)
         names = space.ship(vocabulary)
-        rows = sum(tally.rows for tally in reading.census.tallies.values())
-        shards = into_shards(reading.by_user, names, shard_count(space, rows)).cache()
+        shards = into_shards(reading.by_user, names, shard_count(space, reading.census)).cache()
         by_kind = {source.kind: source for source in sources}
         data = cls(space, by_kind, reading, vocabulary, names, shards, as_of)
         data._check_ids_match()

@@ -88,7 +88,7 @@ def _read_once(
     if not frames:
         raise DataError(f"{sources[0].origin} has no rows.")
     censuses, rejects, catalogue, by_user = Parts.lanes(space, stacked(frames), _LANES)
-    census = next(iter(censuses.fold(Census.merge).collect()), Census({}, {}))
+    census = next(iter(censuses.fold(Census.merge).map(Census.in_order).collect()), Census({}, {}))
     return Reading(census, by_user, catalogue, rejects)
 
 

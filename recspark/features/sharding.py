@@ -2,71 +2,97 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
-from recspark.arrays import grouped
+from recspark.arrays import Array, grouped
 from recspark.distributed.parts import Parts
 from recspark.distributed.workspace import Shipped, Workspace
+from recspark.features.census import Census
 from recspark.features.cleaning import Chunk
-from recspark.features.coding import distinct, positions, stable_hash, uniform
+from recspark.features.coding import Finder, distinct, stable_hash, uniform
 from recspark.features.events import Events
 from recspark.features.shard import Shard
 from recspark.features.vocabulary import Vocabulary
 
-_ROWS_PER_SHARD = 1_500_000
+# A row counts once, and once more for each of its tags.
+_ENTRIES_PER_SHARD = 5_000_000
 # Below this, another task costs more than it saves.
 _ROWS_PER_CORE = 10_000
 # Draws for dealing must not echo the draws for sampling and splitting.
 _DEALING_SEED = 2**32
 
 
-def shard_count(space: Workspace, rows: int) -> int:
+@dataclass(frozen=True)
+class _Parcel:
+    """A chunk's rows for one shard. Its lists travel as (rows, codes), and are exploded there."""
+
+    kind: str
+    users: pa.Array
+    events: Events
+    lists: Mapping[str, tuple[Array, Array]]
+
+    def opened(self, sizes: Mapping[str, int]) -> Shard:
+        tables = {
+            f"{self.kind}.{name}": self.events.take(rows).replacing(**{name: codes})
+            for name, (rows, codes) in self.lists.items()
+        }
+        return Shard(self.users, {self.kind: self.events, **tables}, sizes)
+
+
+def shard_count(space: Workspace, census: Census) -> int:
     if space.resources.partitions:
         return space.resources.partitions
+    rows = sum(tally.rows for tally in census.tallies.values())
+    entries = rows + sum(tally.list_entries for tally in census.tallies.values())
     busy = max(min(space.cores, rows // _ROWS_PER_CORE), 1)
-    return busy * -(-max(rows, 1) // (_ROWS_PER_SHARD * busy))
+    return busy * -(-max(entries, 1) // (_ENTRIES_PER_SHARD * busy))
 
 
 def into_shards(chunks: Parts[Chunk], vocabulary: Shipped[Vocabulary], count: int) -> Parts[Shard]:
+    def merge(number: int, parcels: list[_Parcel]) -> Shard:
+        sizes = vocabulary.get().sizes()
+        return merge_shards([parcel.opened(sizes) for parcel in parcels], number)
+
     dealt = chunks.flat_map(lambda chunk: _deal(chunk, vocabulary.get(), count))
-    return dealt.regroup(count, lambda number, pieces: merge_shards(pieces, number))
+    return dealt.regroup(count, merge)
 
 
-def _tables(chunk: Chunk, vocabulary: Vocabulary) -> Mapping[str, Events]:
-    columns = {"user": chunk.ids["user"].codes, **chunk.numbers}
+def _deal(chunk: Chunk, vocabulary: Vocabulary, count: int) -> Iterator[tuple[int, _Parcel]]:
+    users = chunk.ids["user"]
+    homes = (uniform(stable_hash(users.names), _DEALING_SEED) * count).astype(np.int32)
+    row_homes = homes[users.codes]
+    (users_of, user_places), (rows_of, row_places) = _divided(homes), _divided(row_homes)
+    events = Events({"user": user_places[users.codes], **chunk.numbers})
     if "item" in chunk.ids:
-        columns["item"] = vocabulary.codes("item", chunk.ids["item"])
-    tables = {chunk.kind: Events(columns)}
+        events = events.replacing(item=vocabulary.codes("item", chunk.ids["item"]))
+
+    lists: dict[int, dict[str, tuple[Array, Array]]] = defaultdict(dict)
     for name, (rows, entries) in chunk.lists.items():
         codes = vocabulary.codes(name, entries)
-        known = codes >= 0
-        exploded = tables[chunk.kind].take(rows[known]).replacing(**{name: codes[known]})
-        tables[f"{chunk.kind}.{name}"] = exploded
-    return tables
+        # Entries that the vocabulary lacks go to a home that does not exist.
+        for home, at in grouped(np.where(codes >= 0, row_homes[rows], count)):
+            lists[home][name] = row_places[rows[at]], codes[at]
+    for home, members in users_of.items():
+        own = events.take(rows_of[home])
+        yield home, _Parcel(chunk.kind, users.names.take(members), own, lists[home])
 
 
-def _deal(chunk: Chunk, vocabulary: Vocabulary, count: int) -> Iterator[tuple[int, Shard]]:
-    users = chunk.ids["user"].names
-    homes = (uniform(stable_hash(users), _DEALING_SEED) * count).astype(np.int32)
-    residents = dict(grouped(homes))
-    places = np.empty(len(users), np.int32)
-    for members in residents.values():
-        places[members] = np.arange(len(members))
-    tables: dict[int, dict[str, Events]] = defaultdict(dict)
-    for name, events in _tables(chunk, vocabulary).items():
-        renumbered = events.replacing(user=places[events["user"]])
-        for home, rows in grouped(homes[events["user"]]):
-            tables[home][name] = renumbered.take(rows)
-    for home, members in residents.items():
-        yield home, Shard(users.take(members), tables[home], vocabulary.sizes())
+def _divided(homes: Array) -> tuple[dict[int, Array], Array]:
+    """Return the members of each home, and each member's place among them."""
+    members, places = dict(grouped(homes)), np.empty(len(homes), np.int32)
+    for residents in members.values():
+        places[residents] = np.arange(len(residents))
+    return members, places
 
 
 def merge_shards(pieces: list[Shard], number: int = 0) -> Shard:
-    users = distinct(piece.users for piece in pieces)
-    gathered = defaultdict(list)
+    users = distinct(piece.users for piece in pieces).sort()
+    finder, gathered = Finder(users), defaultdict(list)
     for piece in pieces:
-        places = positions(piece.users, users)
+        places = finder.positions(piece.users)
         for name, events in piece.tables.items():
             gathered[name].append(events.replacing(user=places[events["user"]]))
     tables = {name: Events.concat(parts).distinct() for name, parts in gathered.items()}

@@ -9,6 +9,9 @@ import numpy as np
 from recspark.arrays import Array, row_sizes, run_starts
 from recspark.features.shard import Shard
 
+# It travels in one byte.
+_THICK = 255
+
 
 @dataclass(frozen=True)
 class Totals:
@@ -21,7 +24,7 @@ class Totals:
     item_rating_sums: Array
     tag_users: Array  # users(b)
     tag_uses: Array
-    tag_thinnest: Array  # the fewest distinct tags of any user who has this one
+    tag_thinnest: Array  # the fewest distinct tags of any user who has this one, or _THICK
     users: int
     newest: float
 
@@ -33,9 +36,9 @@ class Totals:
         uses, ratings, seen = shard["taggings.tag"], shard["ratings"], shard.seen()
         user_tags = shard.user_tags()
         profiles = user_tags + shard.interests("tag")
-        sizes = row_sizes(profiles).astype(np.int32)
-        thinnest = np.full(shard.sizes["tag"], np.iinfo(np.int32).max, np.int32)
-        np.minimum.at(thinnest, profiles.indices, np.repeat(sizes, sizes))
+        sizes = row_sizes(profiles)
+        thinnest = np.full(shard.sizes["tag"], _THICK, np.int32)
+        np.minimum.at(thinnest, profiles.indices, np.repeat(sizes.astype(np.int32), sizes))
         timed = [t for t in (shard["taggings"], ratings) if "time" in t.columns and len(t)]
         return cls(
             item_users=per("item", seen.indices),
