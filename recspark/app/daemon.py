@@ -3,8 +3,12 @@
 import gc
 import runpy
 
-import recspark.features.hashing  # noqa: F401
+import pyarrow as pa
 
+from recspark.features.coding import stable_hash
+
+# Numba loads most of itself when the first kernel runs.
+stable_hash(pa.array([""]))
 # PySpark collects garbage after every task; this spares it the modules' objects.
 gc.freeze()
 runpy.run_module("pyspark.daemon", run_name="__main__")

@@ -4,7 +4,6 @@ import os
 import shutil
 import sys
 import tempfile
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,6 +13,7 @@ from pyspark.sql import SparkSession
 
 from recspark.app.class_archive import ClassArchive
 from recspark.app.config import Runtime
+from recspark.app.spark_settings import ALLOCATORS, ON_ONE_MACHINE
 from recspark.errors import SetupError
 
 _INSTALL_JAVA = (
@@ -21,18 +21,13 @@ _INSTALL_JAVA = (
     "`brew install openjdk@17`, and put java on PATH or set JAVA_HOME."
 )
 _GB_PER_CORE = 1.5
-_LOCAL_ENVIRONMENT = {
-    "SPARK_LOCAL_IP": "127.0.0.1",
-    # Or the C library gives each large array back to the system, and faults it in anew.
-    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
-    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
-}
 # The JVM's optimising compiler takes more time than it saves on Spark's planning code. A short
 # job does without it, and a long one keeps it for the loops that run for every row.
 _SHORT_JOB = ["-XX:TieredStopAtLevel=1", "-XX:+UseParallelGC", "-Xms512m"]
 _LONG_JOB = [
-    # G1 frees large arrays without ever copying them.
     "-XX:+UseG1GC",
+    # Or each cached batch is too large for a region, and starts a marking of the whole heap.
+    "-XX:G1HeapRegionSize=16m",
     "-Xms1g",
     "-XX:Tier3InvocationThreshold=1000",
     "-XX:Tier3MinInvocationThreshold=500",
@@ -53,7 +48,7 @@ def local_jvm(
     with ClassArchive(java) as archive, tempfile.TemporaryDirectory(prefix="recspark-") as scratch:
         settings = {"spark.app.name": "recspark"} | runtime.spark
         if settings.get("spark.master", "local").startswith("local"):
-            os.environ.update(_LOCAL_ENVIRONMENT | dict(os.environ))
+            os.environ.update({"SPARK_LOCAL_IP": "127.0.0.1"} | ALLOCATORS | dict(os.environ))
             settings = _local_settings(archive, runtime.verbose, is_short) | settings
         log = Path(scratch, "jvm.log")
         try:
@@ -62,17 +57,9 @@ def local_jvm(
         except PySparkException:
             said = log.read_text(errors="replace").strip()[-600:] if log.exists() else ""
             raise SetupError(f"Java did not start Spark. {_INSTALL_JAVA}\n{said}".strip()) from None
-        threading.Thread(target=_wake_workers, args=[spark], daemon=True).start()
         yield spark
         # Nothing waits for Spark to stop: the JVM cleans up by itself when this process ends.
         archive.finish(spark)
-
-
-def _wake_workers(spark: SparkSession) -> None:
-    """Start the Python workers while the driver is still looking at the inputs."""
-    # Whatever fails here will fail again in the job itself, which reports it.
-    with suppress(Exception):
-        spark.range(0, 1, 1, 1).mapInArrow(lambda batches: batches, "id long").collect()
 
 
 def _find_java() -> Path:
@@ -116,12 +103,8 @@ def _local_settings(archive: ClassArchive, verbose: bool, is_short: bool) -> dic
         "spark.driver.extraJavaOptions": " ".join(options),
         "spark.sql.shuffle.partitions": str(cores),
         "spark.ui.enabled": "false",
-        "spark.ui.showConsoleProgress": "false",
-        # The disk is local, and the shuffled cells are arrays.
-        "spark.shuffle.compress": "false",
         "spark.python.daemon.module": "recspark.app.daemon",
-        "spark.buffer.size": str(1 << 20),
-        "spark.python.unix.domain.socket.enabled": str(sys.platform == "linux"),
+        **ON_ONE_MACHINE,
     }
 
 

@@ -16,7 +16,7 @@ from recspark.distributed.parts import Batches, stacked
 from recspark.distributed.workspace import Shipped
 from recspark.evaluation import metrics
 from recspark.evaluation.splits import Trial
-from recspark.features.coding import positions, to_numpy
+from recspark.features.coding import to_numpy
 from recspark.features.dataset import Dataset
 from recspark.features.source import id_as_text
 from recspark.features.vectors import ItemVectors
@@ -55,7 +55,7 @@ class _ListMeter:
 
     def _codes(self, lists: pa.Array) -> tuple[Array, Array]:
         rows = to_numpy(pc.list_parent_indices(lists))
-        return rows, positions(pc.list_flatten(lists), self.names.get().names[self.entry])
+        return rows, self.names.get().find(self.entry, pc.list_flatten(lists))
 
     def _padded(self, lists: pa.Array) -> Array:
         rows, codes = self._codes(lists)

@@ -14,6 +14,8 @@ _CSV: dict[str, Any] = {
     "ignoreLeadingWhiteSpace": False,
     "ignoreTrailingWhiteSpace": False,
 }
+# Scores seldom repeat, and Parquet takes long to find that out.
+_PARQUET: dict[str, Any] = {f"parquet.enable.dictionary#{n}": False for n in ("score", "weight")}
 # A spreadsheet would run such a cell. Marks that are already there get one more, so that
 # removing one mark always restores the text.
 _FORMULA = r"'*[=+\-@\t\r]"
@@ -33,7 +35,7 @@ def write_table(frame: DataFrame, path: str, file_format: str) -> dict[str, Any]
     elif file_format == "jsonl":
         counted.write.option("ignoreNullFields", False).json(path)
     else:
-        counted.write.parquet(path)
+        counted.write.options(**_PARQUET).parquet(path)
     columns = {column.name: column.dataType.simpleString() for column in frame.schema}
     return {"format": file_format, **observation.get, "columns": columns}
 

@@ -1,0 +1,26 @@
+"""The defaults of the sessions that the commands start. The user's own settings come first."""
+
+import sys
+
+EVERYWHERE = {
+    "spark.sql.session.timeZone": "UTC",
+    # The cached cells are arrays that do not compress.
+    "spark.sql.inMemoryColumnarStorage.compressed": "false",
+    "spark.sql.legacy.javaCharsets": "true",
+}
+ON_ONE_MACHINE = {
+    # No network lies between the tasks.
+    "spark.shuffle.compress": "false",
+    "spark.shuffle.checksum.enabled": "false",
+    "spark.rdd.compress": "false",
+    "spark.buffer.size": str(1 << 20),
+    "spark.python.unix.domain.socket.enabled": str(sys.platform == "linux"),
+}
+# Environment variables. Without them, each large array goes back to the system and is faulted in
+# anew, a small page at a time.
+ALLOCATORS = {
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": str(512 << 20),
+}
