@@ -1,11 +1,13 @@
 """Times recspark beside its peers, whole process, and prints Markdown rows.
 
 Suites: targets (the jobs that have peers), shapes (Parquet, long ids, flat popularity), small and
-large (every job through every entry point), demo, and scale (ten times the large tags).
+large (every job through every entry point), demo, scale (ten times the large tags), and executors
+(one against two, on a standalone cluster).
 """
 
 import argparse
 import json
+import os
 import secrets
 import shutil
 import sys
@@ -14,6 +16,8 @@ from pathlib import Path
 
 from tests.benchmarks.data import SHAPES, inputs
 from tests.benchmarks.measure import measure
+from tests.cluster.processes import starter
+from tests.cluster.standalone import start_cluster
 from tests.support import ROOT, SAMPLE, SHARED
 
 JOBS = {
@@ -31,7 +35,7 @@ PEERS = {
     ("similar-tags", "large"): ["similar-tags"],
 }
 ENTRIES = ("cli", "submit", "api")
-SUITES = ("targets", "shapes", "small", "large", "demo", "scale")
+SUITES = ("targets", "shapes", "small", "large", "demo", "scale", "executors")
 COUNT_BY_GROUP = f"""
 from pyspark.sql import SparkSession
 spark = SparkSession.builder.getOrCreate()
@@ -52,17 +56,19 @@ class Benchmark:
         paths = inputs(self.root, JOBS[job], size, shape, self.options.seed)
         return {k: path for k, path in paths.items() if k != "pairs" or job.startswith("suggest")}
 
-    def ours(self, job, size, shape="text", entry="cli", more=()):
+    def ours(self, job, size, shape="text", entry="cli", spark=()):
         paths, out, (first, *rest) = self._inputs(job, size, shape), self._fresh("out"), job.split()
-        flags = [
-            *(w for kind, path in paths.items() for w in (f"--{kind}", path)),
-            "--output",
-            out,
-            *more,
-        ]
+        flags = [w for kind, path in paths.items() for w in (f"--{kind}", path)] + ["--output", out]
+        script = ROOT / f"jobs/{first.replace('-', '_')}.py"
         command = {
-            "cli": ["recspark", first, *rest, *flags],
-            "submit": ["spark-submit", ROOT / f"jobs/{first.replace('-', '_')}.py", *rest, *flags],
+            "cli": ["recspark", first, *rest, *flags, *(f"--spark={pair}" for pair in spark)],
+            "submit": [
+                "spark-submit",
+                *(f"--conf={pair}" for pair in spark),
+                script,
+                *rest,
+                *flags,
+            ],
             "api": [
                 sys.executable,
                 Path(__file__).with_name("through_api.py"),
@@ -110,24 +116,33 @@ class Benchmark:
         report(f"count by group | sample | {theirs.seconds / ours.seconds:.2f}x our time", theirs)
 
     def scale(self):
-        for size, cores in (("large", 1), ("large", 2), ("huge", 2)):
+        for size in ("large", "huge"):
             events = self._fresh("events")
             events.mkdir()
-            log = {
-                "enabled": "true",
-                "dir": events,
-                "compress": "false",
-                "rolling.enabled": "false",
-            }
-            settings = [
-                f"spark.master=local[{cores}]",
-                *(f"spark.eventLog.{k}={v}" for k, v in log.items()),
-            ]
-            usage = self.ours("recommend tag-score", size, more=["--spark", *settings])
+            log = ["enabled=true", f"dir={events}", "compress=false", "rolling.enabled=false"]
+            usage = self.ours(
+                "recommend tag-score", size, spark=[f"spark.eventLog.{s}" for s in log]
+            )
             print(
-                f"  task slots {cores}, shuffled {shuffled(events) / 1e9:.2f} GB, "
+                f"  shuffled {shuffled(events) / 1e9:.2f} GB, "
                 f"driver {usage.driver:.2f} GB, JVM {usage.jvm:.2f} GB"
             )
+
+    def executors(self):
+        """Each worker is pinned to a core, or a lone one's JVM and Python would use two."""
+        home = self._fresh("cluster")
+        home.mkdir()
+        cores = sorted(os.sched_getaffinity(0))[:2]
+        with starter(home) as start:
+            url, _ = start_cluster(start, home, [["taskset", "-c", core] for core in cores])
+            for count in (1, 2):
+                settings = [f"spark.master={url}", f"spark.cores.max={count}"]
+                settings += [
+                    "spark.driver.host=127.0.0.1",
+                    f"spark.pyspark.python={sys.executable}",
+                ]
+                self.ours("recommend tag-score", "large", entry="submit", spark=settings)
+                print(f"  executors {count}; the memory is the driver's alone")
 
 
 def shuffled(events):

@@ -18,7 +18,7 @@ SCHEMAS = {
 
 if __name__ == "__main__":
     command, out, *given = sys.argv[1:]
-    spark = SparkSession.builder.config("spark.driver.memory", "2g").getOrCreate()
+    spark = SparkSession.builder.getOrCreate()
     frames = {
         kind: spark.read.csv(
             path, SCHEMAS[kind], sep="\t" if kind == "taggings" else ",", header=kind != "taggings"

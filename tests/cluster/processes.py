@@ -35,6 +35,33 @@ def kill(process):
     process.wait()
 
 
+@contextlib.contextmanager
+def starter(logs):
+    """Yield a function that starts a process in a group of its own, and end them all on exit."""
+    started = []
+
+    def start(*command, env=None):
+        log = logs / f"{len(started)}.log"
+        with log.open("w") as file:
+            process = subprocess.Popen(
+                list(map(str, command)),
+                env=env or fresh_environment(),
+                stdout=file,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+        process.log = log
+        started.append(process)
+        return process
+
+    try:
+        yield start
+    finally:
+        for process in started:
+            if process.returncode is None:
+                kill(process)
+
+
 def call(*command, code=0, cwd=None, **environment):
     result = subprocess.run(
         list(map(str, command)),

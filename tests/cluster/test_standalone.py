@@ -1,15 +1,14 @@
 """A real master and two workers, whose Python has neither recspark nor its dependencies."""
 
-import json
 import shlex
 import sys
-import urllib.request
 
 import psutil
 import pytest
 
-from tests.cluster.processes import SPARK_BIN, call, free_port, wait_for
-from tests.support import ROOT, SAMPLE, Published, fresh_environment
+from tests.cluster.processes import SPARK_BIN, call, wait_for
+from tests.cluster.standalone import start_cluster
+from tests.support import ROOT, SAMPLE, Published
 
 CONFIG = f"""
 partitions = 4
@@ -39,50 +38,7 @@ def home(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def cluster(home, start):
-    environment = fresh_environment(
-        PATH=f"{home}/bare/bin:/usr/bin:/bin",
-        SPARK_HOME=str(SPARK_BIN.parent),
-        SPARK_WORKER_OPTS="-XX:TieredStopAtLevel=1",
-        SPARK_MASTER_OPTS="-Dspark.master.rest.enabled=false",
-    )
-    port, web = free_port(), free_port()
-    url = f"spark://127.0.0.1:{port}"
-
-    def daemon(name, *arguments):
-        command = [
-            SPARK_BIN / "spark-class",
-            f"org.apache.spark.deploy.{name}",
-            "--host",
-            "127.0.0.1",
-        ]
-        return start(*command, *arguments, env=environment)
-
-    daemon("master.Master", "--port", port, "--webui-port", web)
-    workers = [
-        daemon(
-            "worker.Worker",
-            "-c",
-            1,
-            "-m",
-            "2g",
-            "-d",
-            home / f"work{n}",
-            "--webui-port",
-            free_port(),
-            url,
-        )
-        for n in range(2)
-    ]
-
-    def both_alive():
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        try:
-            with direct.open(f"http://127.0.0.1:{web}/json/") as status:
-                return json.load(status)["aliveworkers"] == 2
-        except OSError:
-            return False
-
-    wait_for(both_alive, pause=0.5)
+    url, workers = start_cluster(start, home, [[], []], PATH=f"{home}/bare/bin:/usr/bin:/bin")
     options = {
         "spark.driver.host": "127.0.0.1",
         "spark.ui.enabled": "false",
@@ -140,3 +96,5 @@ def test_a_killed_executor_changes_nothing(bundled, cluster, local_results, out,
     executor.kill()
     assert job.wait(900) == 0, job.log.read_text()[-4000:]
     assert out.everything() == local_results
+    counts = {table: facts["rows"] for table, facts in out.manifest()["tables"].items()}
+    assert counts == {table: len(rows) for table, rows in local_results.items()}
