@@ -17,6 +17,20 @@ def sparse(rows: Array, columns: Array, shape: tuple[int, int], values: Any = 1.
     return sp.csr_array((data, (rows, columns)), shape)
 
 
+def pair_keys(rows: Array, columns: Array) -> Array:
+    """Return one number for each (row, column), which sorts as the pairs do."""
+    return rows.astype(np.int64) << 32 | columns
+
+
+def pair_counts(rows: Array, columns: Array, shape: tuple[int, int]) -> Sparse:
+    """Count each (row, column). One sort of plain integers beats SciPy's sort of every row."""
+    keys = np.sort(pair_keys(rows, columns))
+    firsts = np.flatnonzero(run_starts(keys))
+    pairs, counts = keys[firsts], np.diff(firsts, append=len(keys)).astype(np.float64)
+    starts = np.searchsorted(pairs, np.arange(shape[0] + 1) << 32).astype(np.int32)
+    return sp.csr_array((counts, pairs.astype(np.int32), starts), shape)
+
+
 def with_values(matrix: Sparse, values: Array) -> Sparse:
     return sp.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
 
@@ -66,8 +80,8 @@ def values_at(matrix: Sparse, rows: Array, columns: Array) -> Array:
     """Look entries up; a missing one is 0."""
     if not matrix.has_sorted_indices:
         matrix = matrix.sorted_indices()
-    keys = np.append(entry_rows(matrix).astype(np.int64) << 32 | matrix.indices, 2**62)
-    wanted = rows.astype(np.int64) << 32 | columns
+    keys = np.append(pair_keys(entry_rows(matrix), matrix.indices), 2**62)
+    wanted = pair_keys(rows, columns)
     at = np.searchsorted(keys, wanted)
     return np.where(keys[at] == wanted, np.append(matrix.data, 0.0)[at], 0.0)
 

@@ -144,3 +144,8 @@ class Cut(Settings):
     as_of: str | None = setting(
         None, "leave out events after this time (ISO 8601 or Unix time); by default the newest"
     )
+
+
+def flag(*words: str) -> str:
+    """Spell a setting, or an input's option, as on the command line."""
+    return "--" + "-".join(words).replace("_", "-")

@@ -14,6 +14,7 @@ from recspark.errors import RecsparkError
 from recspark.io.browse import ArrowFiles, Browser, list_runs
 from recspark.io.folder import Folder
 from recspark.report import terminal
+from recspark.report.show import show
 from recspark.schema import INPUTS
 
 Typed = dict[str, Any]
@@ -121,7 +122,7 @@ def _demo(typed: Typed) -> None:
 
 
 def _show(typed: Typed) -> None:
-    terminal.show(Browser(typed["output"]), typed["user"], typed["item"], typed["tag"])
+    show(Browser(typed["output"]), typed["user"], typed["item"], typed["tag"])
 
 
 def _path(typed: Typed) -> None:

@@ -16,8 +16,8 @@ from recspark.io.publish import Publishing
 from recspark.io.secrets import Secrets
 from recspark.models.base import Model
 from recspark.models.registry import MODELS
-from recspark.schema import INPUTS, flag
-from recspark.settings import Cut, Resources, Settings, setting
+from recspark.schema import INPUTS
+from recspark.settings import Cut, Resources, Settings, flag, setting
 
 T = TypeVar("T")
 COMMANDS: Mapping[str, type[Model]] = {**MODELS, Evaluation.command: Evaluation}

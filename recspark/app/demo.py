@@ -6,7 +6,7 @@ from importlib.resources import files
 from recspark.app.config import make_plan, read_config
 from recspark.app.runner import run
 from recspark.io.browse import Browser
-from recspark.report import terminal
+from recspark.report.show import show
 
 _SAMPLE = files("recspark") / "sample"
 
@@ -20,9 +20,9 @@ def run_demo(output: str | None) -> None:
         run(make_plan({**config, "output": output}))
         browser = Browser(output)
         print("\nThe films, users, ratings and tags of this sample are all invented.")
-        terminal.show(browser, user="u01")
+        show(browser, user="u01")
         print("\nThis user has no history, and ticked one interest at sign-up.")
-        terminal.show(browser, user="newcomer", jobs=["hybrid"])
+        show(browser, user="newcomer", jobs=["hybrid"])
         print("\nNobody has rated or tagged this film yet.")
-        terminal.show(browser, item="f37")
-        terminal.show(browser, tag="heist")
+        show(browser, item="f37")
+        show(browser, tag="heist")

@@ -7,15 +7,17 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import numpy as np
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import SparkSession
 
 import recspark
 from recspark.app.config import Job, Plan, Runtime
 from recspark.app.failures import explained
 from recspark.app.session import spark_session
+from recspark.distributed.table import Table
 from recspark.distributed.workspace import Workspace
 from recspark.errors import DataError
 from recspark.evaluation.evaluate import Evaluation
+from recspark.features.catalogue import titles
 from recspark.features.dataset import Dataset
 from recspark.io.delimited import display_name
 from recspark.io.hadoop import HadoopFiles
@@ -93,7 +95,7 @@ class _Run:
         plan, data = self.plan, self.data
         jobs = {job.name or job.model.command: self._job(job) for job in plan.jobs}
         if "items" in plan.inputs:
-            self._table("titles", data.titles(), ("items",))
+            self._table("titles", titles(data), ("items",))
         if any(options.max_bad_share for options in plan.inputs.values()):
             self._table("rejects", data.reading.rejects_table(), ())
         as_of = data.newest_event() if plan.as_of is None else plan.as_of
@@ -117,14 +119,14 @@ class _Run:
                 if isinstance(model, Evaluation)
                 else model.tables(data, job.k)
             )
-        for name, frame in tables.items():
-            self._table(job.path(name), frame, job.inputs)
+        for name, table in tables.items():
+            self._table(job.path(name), table, job.inputs)
         settings = {"command": model.command, "k": job.k, **asdict(model)}
         if "min_rating" in settings and "ratings" in job.inputs:
             settings["min_rating"] = data.min_rating(settings["min_rating"])
         return settings
 
-    def _evaluate(self, job: Job, model: Evaluation, data: Dataset) -> dict[str, DataFrame]:
+    def _evaluate(self, job: Job, model: Evaluation, data: Dataset) -> dict[str, Table]:
         # Imported here, because the plotting library is slow to load.
         from recspark.report.html import render_report
 
@@ -138,9 +140,9 @@ class _Run:
         self.progress.say(self.plan.secrets().hide(f"report: {display_name(path)}"))
         return {"metrics": comparison.table()}
 
-    def _table(self, name: str, frame: DataFrame, inputs: tuple[str, ...]) -> None:
+    def _table(self, name: str, table: Table, inputs: tuple[str, ...]) -> None:
         with self.progress.stage(f"writing {name}"):
-            self.tables[name] = self.publisher.write_table(name, frame) | {"inputs": inputs}
+            self.tables[name] = self.publisher.write_table(name, table) | {"inputs": inputs}
 
     def _input(self, kind: str, secrets: Secrets) -> dict[str, Any]:
         options, tally = self.plan.inputs[kind], self.data.reading.census.tallies[kind]

@@ -119,7 +119,7 @@ class Matrix:
         """Count the entries of each column."""
         columns = self.shape[1]
         sizes = self.bands.map(lambda band: np.bincount(band.values.indices, minlength=columns))
-        return sum(sizes.fold(lambda held: np.sum(held, 0)).collect(), np.zeros(columns, np.int64))
+        return sum(sizes.sum().collect(), np.zeros(columns, np.int64))
 
     def batches(self, rows_each: int, tasks: int) -> Parts[Band]:
         """Deal the rows out evenly, for work that costs far more than moving them."""

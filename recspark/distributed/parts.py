@@ -5,19 +5,21 @@ shuffles and the trips between the JVM and Python cheap. Steps between two shuff
 into a single `mapInArrow`.
 """
 
-from base64 import b64decode, b64encode
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, takewhile
+from functools import partial, reduce
+from itertools import chain
+from operator import add
 from typing import Any, Generic, TypeVar
 
 import pyarrow as pa
 from pyspark import TaskContext
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from recspark.distributed.cells import CELL_BYTES, SCHEMA, from_cells, to_cells
+from recspark.distributed.cells import SCHEMA, from_cells, to_cells
+from recspark.distributed.fetching import SLICE_SCHEMA, fetch, to_slices
 from recspark.distributed.packing import pack, unpack
 from recspark.distributed.placement import keys_for
 from recspark.distributed.workspace import Shipped, Workspace
@@ -29,7 +31,6 @@ Batches = Iterable[pa.RecordBatch]
 _BATCH_ROWS = 20_000
 _FAN_IN = 8
 _VALUES_PER_TASK = 16
-_SLICES_AT_ONCE = 64
 
 
 def _values(batches: Batches) -> Iterator[Any]:
@@ -40,6 +41,17 @@ def stacked(frames: Sequence[DataFrame]) -> DataFrame:
     """Union frames in halves, since Spark analyses each union anew."""
     half = len(frames) // 2
     return stacked(frames[:half]).union(stacked(frames[half:])) if half else frames[0]
+
+
+def spread_over(
+    spark: SparkSession, values: Sequence[T], tasks: int
+) -> tuple[DataFrame, Callable[[Batches], Iterator[T]]]:
+    """Share small values among tasks: return a frame, and what reads a partition's values."""
+
+    def read(batches: Batches) -> Iterator[T]:
+        return (values[n] for batch in batches for n in batch.column(0).to_pylist())
+
+    return spark.range(0, len(values), 1, tasks), read
 
 
 def _partition_id() -> int:
@@ -59,11 +71,7 @@ class Parts(Generic[T]):
     @classmethod
     def spread(cls, space: Workspace, values: Sequence[T]) -> "Parts[T]":
         """Give each of a few small values a task of its own."""
-
-        def read(batches: Batches) -> Iterator[T]:
-            return (values[n] for batch in batches for n in batch.column(0).to_pylist())
-
-        return cls(space, space.spark.range(0, len(values), 1, len(values)), read, len(values))
+        return cls(space, *spread_over(space.spark, values, len(values)), len(values))
 
     @classmethod
     def lanes(cls, space: Workspace, cells: DataFrame, keys: range) -> "list[Parts[Any]]":
@@ -91,9 +99,9 @@ class Parts(Generic[T]):
             # Repeatable, so that a task that is run again sends its values to the same places.
             return to_cells(key, _partition_id() << 32 | number, pack(value, narrow=True))
 
-        return self.pipe(enumerate).table(packed, SCHEMA)
+        return self.pipe(enumerate).to_frame(packed, SCHEMA)
 
-    def table(self, batches_of: Callable[[T], Batches], schema: str) -> DataFrame:
+    def to_frame(self, batches_of: Callable[[T], Batches], schema: str) -> DataFrame:
         batches = self.flat_map(batches_of).flat_map(
             lambda batch: (batch[n : n + _BATCH_ROWS] for n in range(0, len(batch), _BATCH_ROWS))
         )
@@ -159,6 +167,9 @@ class Parts(Generic[T]):
             parts = parts.map(deal).regroup(groups, lambda _, values: merge(values))
         return parts
 
+    def sum(self) -> "Parts[T]":
+        return self.fold(partial(reduce, add))
+
     def collect(self) -> list[T]:
         return [unpack(bytearray().join(slices)) for slices in self.map(pack).stream()]
 
@@ -168,33 +179,5 @@ class Parts(Generic[T]):
 
     def stream(self: "Parts[bytes]") -> Iterator[Iterator[bytes]]:
         """Yield each value to the driver, in slices that must be used before the next value."""
-
-        allowance = _SLICES_AT_ONCE // self.width
-
-        def sliced(contents: Iterable[bytes]) -> Batches:
-            slices = (
-                content[start : start + CELL_BYTES]
-                for content in contents
-                # The last slice of each value is empty.
-                for start in range(0, len(content) + CELL_BYTES, CELL_BYTES)
-            )
-            # Spark hands text to the driver several times faster than binary.
-            for number, cut in enumerate(slices):
-                yield pa.record_batch({"later": [number >= allowance], "text": [b64encode(cut)]})
-
-        cells = self.pipe(sliced).table(lambda batch: [batch], "later boolean, text binary")
-        cells = self.space.cache(cells.withColumn("place", F.monotonically_increasing_id()))
-        text = F.col("text").cast("string")
-        rows: Iterable[Any] = cells.select(F.when(~F.col("later"), text)).collect()
-        if any(row[0] is None for row in rows):
-            # A task's whole result sits in the driver's heap several times over, so large values
-            # are dealt out again in portions that Spark's default heap can take.
-            portions = cells.repartitionByRange(-(-len(list(rows)) // _SLICES_AT_ONCE), "place")
-            ordered = portions.sortWithinPartitions("place").select(text)
-            # Spark 4.3's scheduler never lets go of the portions that a DataFrame hands out.
-            source = ordered if self.space.is_connect else ordered.rdd
-            rows = source.toLocalIterator(prefetchPartitions=True)
-        slices = (b64decode(row[0]) for row in rows)
-        for first in slices:
-            yield takewhile(len, chain([first], slices))
-        cells.unpersist()
+        slices = self.pipe(partial(to_slices, tasks=self.width))
+        return fetch(self.space, slices.to_frame(lambda batch: [batch], SLICE_SCHEMA))

@@ -11,17 +11,16 @@ from pyspark.sql import DataFrame
 from recspark.arrays import Array, Sparse, grouped, sparse
 from recspark.distributed.matrix import Matrix
 from recspark.distributed.parts import Batches, Parts
+from recspark.distributed.table import Table
 from recspark.features.coding import to_numpy
 from recspark.features.dataset import Dataset
 from recspark.features.events import Events
 from recspark.features.shard import Shard
 from recspark.features.totals import Totals
-from recspark.models.base import LikeSettings
 from recspark.models.index import Index
-from recspark.models.recommender import LIST_FILTERS, Recommender, Scorer
+from recspark.models.recommender import EventRecommender, Scorer
 from recspark.models.suggest.base import Suggester, TagRanker
 from recspark.ranking.top import Top
-from recspark.schema import EVENTS
 from recspark.settings import setting
 
 _ROWS_PER_BLOCK = 1_000_000
@@ -39,18 +38,16 @@ class PopularTags(Suggester):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Als(Recommender, LikeSettings):
+class Als(EventRecommender):
     """MLlib's implicit ALS on likes, with the same list rules and fill as the other models."""
 
     command = "recommend als"
-    needs = (EVENTS,)
-    accepts = LIST_FILTERS
 
     rank: int = setting(64, "the number of factors", at_least=1, at_most=1024)
     regularisation: float = setting(0.5, "MLlib's regParam", at_least=0)
     alpha: float = setting(10.0, "the confidence of a like", at_least=0)
 
-    def tables(self, data: Dataset, k: int) -> dict[str, DataFrame]:
+    def tables(self, data: Dataset, k: int) -> dict[str, Table]:
         count = data.shards.width
 
         def deal(batches: Batches) -> Iterator[tuple[int, Any]]:
@@ -108,7 +105,7 @@ class Als(Recommender, LikeSettings):
             implicitPrefs=True,
             seed=0,
         )
-        frame = data.shards.table(likes, "user int, item int, rating double")
+        frame = data.shards.to_frame(likes, "user int, item int, rating double")
 
         def fit() -> tuple[DataFrame, DataFrame]:
             # ALS builds a lineage so long that any more, before or after it, overflows the stack.

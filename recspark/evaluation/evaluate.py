@@ -8,6 +8,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from recspark.distributed.parts import Batches, Parts
+from recspark.distributed.table import Table
 from recspark.errors import DataError, unknown
 from recspark.evaluation.grid import as_config, check_grid, models_for, variants
 from recspark.evaluation.metrics import ACCURACY
@@ -16,7 +17,8 @@ from recspark.evaluation.scoring import Measure, score
 from recspark.evaluation.splits import SplitSettings, Trial, given_test
 from recspark.features.dataset import Dataset
 from recspark.features.shard import Shard
-from recspark.models.base import LikeSettings, Model, Options
+from recspark.models.base import Model, Options
+from recspark.models.likes import LikeSettings
 from recspark.models.registry import MODELS
 from recspark.schema import EVENTS, ITEM_FILTERS, OUTPUTS
 from recspark.settings import MAX_K, setting
@@ -34,13 +36,12 @@ class Comparison:
     measures: list[Measure]
     best_config: str
 
-    def table(self) -> DataFrame:
+    def table(self) -> Table:
         types = dict.fromkeys(("model", "segment", "metric"), pa.string()) | {"k": pa.int32()}
         types |= dict.fromkeys(("value", "low", "high"), pa.float64()) | {"count": pa.int64()}
         rows = Parts.spread(self.training.space, [self.measures])
-        return rows.table(
-            lambda m: [pa.RecordBatch.from_pylist(m, pa.schema(types))], OUTPUTS["metrics"]
-        )
+        batches = rows.map(lambda measures: pa.RecordBatch.from_pylist(measures, pa.schema(types)))
+        return Table(batches, OUTPUTS["metrics"])
 
     def report(self) -> dict[str, Any]:
         """Return what a report shows, as plain values."""
@@ -109,7 +110,7 @@ class Evaluation(Model, SplitSettings, LikeSettings):
         }
         return self._compute("metrics", options, **frames)
 
-    def tables(self, data: Dataset, k: int) -> dict[str, DataFrame]:
+    def tables(self, data: Dataset, k: int) -> dict[str, Table]:
         return {"metrics": self.compare(data, k).table()}
 
     def compare(self, data: Dataset, k: int) -> Comparison:
@@ -184,8 +185,9 @@ def _checked(trial: Trial) -> Dataset:
 
 
 def _lists(model: Model, training: Dataset, k: int) -> DataFrame:
+    """Return a model's lists, with ids as text."""
     tables = model.tables(training.view(model.inputs()), k)
-    return training.space.cache(next(iter(tables.values())))
+    return training.space.cache(next(iter(tables.values())).without_casts().frame())
 
 
 def _outside_lists(data: Dataset, trial: Trial) -> DataFrame:
@@ -201,4 +203,6 @@ def _outside_lists(data: Dataset, trial: Trial) -> DataFrame:
                 {"user": shard.users.take(rows["user"]), **columns, "rank": rows["rank"]}
             )
 
-    return data.shards.table(batches, f"user string, {' string, '.join(coded)} string, rank double")
+    return data.shards.to_frame(
+        batches, f"user string, {' string, '.join(coded)} string, rank double"
+    )

@@ -10,9 +10,9 @@ from pyspark.sql import functions as F
 from recspark.arrays import Array, row_sizes
 from recspark.distributed.parts import stacked
 from recspark.evaluation.splits import Trial
+from recspark.features.catalogue import titles
 from recspark.features.dataset import Dataset
 from recspark.features.shard import Shard
-from recspark.features.source import id_as_text
 from recspark.features.splitting import saved_or_rated
 
 _SAMPLES = 4
@@ -29,7 +29,7 @@ def data_shape(training: Dataset, min_rating: float) -> dict[str, Any]:
     totals = training.totals(min_rating)
     users = training.shards.map(lambda shard: _histogram(row_sizes(shard.seen())))
     histograms = {
-        "Items per user": users.fold(lambda held: np.sum(held, 0)).collect()[0],
+        "Items per user": users.sum().collect()[0],
         "Users per item": _histogram(totals.item_users),
         "Uses per tag": _histogram(totals.tag_uses),
     }
@@ -66,10 +66,7 @@ def sample_lists(
         }
 
     def shown(model: str, frame: DataFrame) -> DataFrame:
-        ids = [
-            id_as_text(F.col(n), frame.schema[n].dataType).alias(n)
-            for n in [*trial.keys, trial.entry]
-        ]
+        ids = [*trial.keys, trial.entry]
         because = (
             F.col("because") if "because" in frame.columns else F.array().cast("array<string>")
         )
@@ -85,17 +82,17 @@ def sample_lists(
     mentioned = {
         n for q in questions for n in [q[trial.keys[-1]], *q.answers[:_SHOWN], *history[q.user]]
     }
-    titles = _titles(training, mentioned | {n for row in rows for n in [row.item, *row.because]})
+    title_of = _titles(training, mentioned | {n for row in rows for n in [row.item, *row.because]})
 
     def entry(name: str) -> str:
-        return titles.get(name, name) if trial.entry == "item" else name
+        return title_of.get(name, name) if trial.entry == "item" else name
 
     return [
         {
             "user": question.user,
-            "item": titles.get(question.item, question.item) if "item" in trial.keys else None,
+            "item": title_of.get(question.item, question.item) if "item" in trial.keys else None,
             "history_size": question.history,
-            "history": [titles.get(item, item) for item in history[question.user]],
+            "history": [title_of.get(item, item) for item in history[question.user]],
             "answers": list(map(entry, question.answers[:_SHOWN])),
             "lists": {
                 model: [
@@ -103,7 +100,7 @@ def sample_lists(
                         "name": entry(row[trial.entry]),
                         "hit": row[trial.entry] in question.answers,
                         "because": [
-                            titles.get(r, r) if model == "hybrid" else r for r in row.because
+                            title_of.get(r, r) if model == "hybrid" else r for r in row.because
                         ],
                     }
                     for row in rows
@@ -119,8 +116,5 @@ def sample_lists(
 def _titles(data: Dataset, items: set[str]) -> dict[str, str]:
     if "items" not in data.sources:
         return {}
-    titles = data.titles()
-    item = id_as_text(F.col("item"), titles.schema["item"].dataType)
-    return dict(
-        titles.select(item, "title").where(item.isin(*items) & (F.col("title") != "")).collect()
-    )
+    rows = titles(data).without_casts().frame()
+    return dict(rows.where(F.col("item").isin(*items) & (F.col("title") != "")).collect())

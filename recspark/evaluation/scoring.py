@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from recspark.arrays import Array, spans
@@ -18,7 +18,6 @@ from recspark.evaluation import metrics
 from recspark.evaluation.splits import Trial
 from recspark.features.coding import to_numpy
 from recspark.features.dataset import Dataset
-from recspark.features.source import id_as_text
 from recspark.features.vectors import ItemVectors
 from recspark.features.vocabulary import Vocabulary
 
@@ -81,14 +80,10 @@ class _ListMeter:
 
 
 def in_order(lists: DataFrame, trial: Trial, depth: int) -> DataFrame:
-    """Gather each list's rows into one, with ids as text."""
-
-    def text(name: str) -> Column:
-        return id_as_text(F.col(name), lists.schema[name].dataType).alias(name)
-
-    ranked = F.sort_array(F.collect_list(F.struct("rank", text(trial.entry))))
+    """Gather each list's rows into one."""
+    ranked = F.sort_array(F.collect_list(F.struct("rank", trial.entry)))
     entries = F.slice(ranked.getField(trial.entry), 1, depth)
-    return lists.groupBy(*map(text, trial.keys)).agg(entries.alias("entries"))
+    return lists.groupBy(*trial.keys).agg(entries.alias("entries"))
 
 
 def score(

@@ -81,7 +81,7 @@ def _time_quantile(data: Dataset, share: float) -> float:
             np.searchsorted(edges, saved_or_rated(s)["time"]), minlength=_TIME_BINS
         )
     )
-    (histogram,) = counts.fold(lambda held: np.sum(held, 0)).collect()
+    (histogram,) = counts.sum().collect()
     # At least the last bin is held out, however many events share it.
     last = np.flatnonzero(histogram).max(initial=1) - 1
     return float(edges[min(np.searchsorted(np.cumsum(histogram), share * histogram.sum()), last)])
@@ -151,7 +151,7 @@ class Trial:
             return [pa.record_batch(columns)]
 
         keys = "".join(f"{key} string, " for key in self.keys)
-        return self.divided.shards.table(batches, f"{keys}answers array<string>, history long")
+        return self.divided.shards.to_frame(batches, f"{keys}answers array<string>, history long")
 
 
 def _answers(shard: Shard, task: str, min_rating: float) -> tuple[Events, Sparse]:

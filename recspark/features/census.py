@@ -12,7 +12,8 @@ from recspark.features.coding import distinct
 from recspark.features.lists import choose_separator
 from recspark.features.source import Source
 from recspark.features.values import could_be_dates
-from recspark.schema import EVENTS, ITEM_FILTERS, flag
+from recspark.schema import EVENTS, ITEM_FILTERS
+from recspark.settings import flag
 
 # Every executor holds these names whole, and Arrow addresses text with 32 bits.
 MAX_NAMES = 50_000_000

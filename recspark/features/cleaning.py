@@ -15,7 +15,8 @@ from recspark.features.lists import split_lists
 from recspark.features.source import ID_ROLES, Raw, Spelling
 from recspark.features.values import DAY, parse_numbers, parse_times
 from recspark.features.words import normal_genre, normal_tag, words
-from recspark.schema import EVENTS, flag
+from recspark.schema import EVENTS
+from recspark.settings import flag
 
 _NORMAL_FORMS = {"tag": normal_tag, "genre": normal_genre}
 _LONGEST_ROW_SHOWN = 300

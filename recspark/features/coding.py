@@ -58,7 +58,7 @@ def positions(names: pa.Array, vocabulary: pa.Array) -> Array:
     return to_numpy(pc.index_in(names, value_set=vocabulary).fill_null(-1))
 
 
-def _buffers(text: pa.Array) -> tuple[Array, Array]:
+def text_buffers(text: pa.Array) -> tuple[Array, Array]:
     """Return the bytes and offsets of a string or binary array, read-only as compiled for."""
     _, offsets, content = (memoryview(buffer or b"").toreadonly() for buffer in text.buffers())
     own = np.frombuffer(offsets, np.int32)[text.offset : text.offset + len(text) + 1]
@@ -67,41 +67,5 @@ def _buffers(text: pa.Array) -> tuple[Array, Array]:
 
 def text_bytes(text: pa.Array) -> memoryview:
     """Return the values of a string or binary array, back to back."""
-    content, offsets = _buffers(text)
+    content, offsets = text_buffers(text)
     return content[offsets[0] : offsets[-1]].data
-
-
-def stable_hash(names: pa.Array) -> Array:
-    """Hash each name to 64 bits, the same on every machine."""
-    from recspark.features.hashing import hash_texts
-
-    return hash_texts(*_buffers(names))
-
-
-class Finder:
-    """Gives `positions` in one vocabulary again and again, at a cost that does not grow with it."""
-
-    def __init__(self, vocabulary: pa.Array) -> None:
-        from recspark.features.hashing import fill_slots
-
-        self._vocabulary = vocabulary
-        self._slots = np.full(2 * len(vocabulary) + 1, -1, np.int32)
-        fill_slots(self._homes(vocabulary), self._slots)
-
-    def positions(self, names: pa.Array) -> Array:
-        from recspark.features.hashing import find_texts
-
-        known = _buffers(self._vocabulary)
-        return find_texts(self._homes(names), *_buffers(names), self._slots, *known)
-
-    def _homes(self, names: pa.Array) -> Array:
-        return (uniform(stable_hash(names)) * len(self._slots)).astype(np.int64)
-
-
-def uniform(hashes: Array, seed: int = 0) -> Array:
-    """Turn hashes into repeatable draws from [0, 1), by the SplitMix64 finaliser."""
-    mixed = hashes + np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
-    mixed = (mixed ^ mixed >> 30) * np.uint64(0xBF58476D1CE4E5B9)
-    mixed = (mixed ^ mixed >> 27) * np.uint64(0x94D049BB133111EB)
-    draws: Array = ((mixed ^ mixed >> 31) >> 11) / 2.0**53
-    return draws

@@ -1,21 +1,19 @@
 """The inputs, read once and shared by every model of a run."""
 
-from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar, cast
 
 import numpy as np
-import pyarrow as pa
-from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from recspark.arrays import Array, Sparse, sparse
+from recspark.arrays import Array
 from recspark.distributed.matrix import Matrix
 from recspark.distributed.parts import Batches, Parts
+from recspark.distributed.table import Table
 from recspark.distributed.workspace import Shipped, Workspace
 from recspark.errors import DataError
-from recspark.features.cleaning import Chunk
 from recspark.features.coding import distinct, positions
 from recspark.features.id_types import output_id_types
 from recspark.features.reading import Reading, read
@@ -27,9 +25,6 @@ from recspark.features.vocabulary import Vocabulary
 from recspark.schema import EVENTS, OUTPUTS
 
 V = TypeVar("V")
-
-# Guesses that only size the bands of the catalogue's matrices.
-_ENTRIES_PER_ITEM = {"genre": 4, "word": 64}
 
 
 @dataclass(frozen=True)
@@ -165,51 +160,15 @@ class Dataset:
         terms = self.shards.map(lambda shard: shard.item_tags().T)
         return self.once("tag_items", lambda: Matrix.sum(terms, shape, totals.tag_uses))
 
-    def catalogue(self, *columns: str) -> Parts[Sparse]:
-        """Return parts of the count of each item's tags, genres or words, side by side."""
-        names, items = self.names, self.size("item")
-        starts = np.cumsum([0, *map(self.size, columns)])
-
-        def counts(chunk: Chunk) -> Iterator[Sparse]:
-            owners = names.get().codes("item", chunk.ids["item"])
-            for column, start in zip(columns, starts, strict=False):
-                if column in chunk.lists:
-                    rows, entries = chunk.lists[column]
-                    codes = names.get().codes(column, entries) + start
-                    yield sparse(owners[rows], codes, (items, starts[-1]))
-
-        return self.reading.catalogue.flat_map(counts)
-
-    def require_genres(self) -> None:
-        if not self.size("genre"):
-            raise DataError(
-                f"{self.sources['items'].origin} has no genres.\n"
-                "Name their column with --items-column genres=NAME"
-            )
-
-    def catalogue_sizes(self, *columns: str) -> Array:
-        return self.listed_in("items") * sum(_ENTRIES_PER_ITEM[column] for column in columns)
-
-    def titles(self) -> DataFrame:
-        def batches(chunk: Chunk) -> Batches:
-            items = chunk.ids["item"].names.take(chunk.ids["item"].codes)
-            titles = pa.nulls(len(items), pa.string()) if chunk.titles is None else chunk.titles
-            return [pa.record_batch([items, titles], names=["item", "title"])]
-
-        rows = self.table("titles", self.reading.catalogue, batches)
-        return rows.groupBy("item").agg(F.min("title").alias("title"))
-
-    def table(self, name: str, parts: Parts[V], batches: Callable[[V], Batches]) -> DataFrame:
+    def table(self, name: str, parts: Parts[V], batches: Callable[[V], Batches]) -> Table:
         """Make an output table, with its ids in the types that they came in."""
-        return self.typed(parts.table(batches, OUTPUTS[name]), name == "similar_items")
-
-    def typed(self, frame: DataFrame, similar_is_item: bool = False) -> DataFrame:
         types = output_id_types(self.sources, self.reading.census)
-        if similar_is_item:
+        if name == "similar_items":
             types["similar"] = types["item"]
+        columns = [column.split()[0] for column in OUTPUTS[name].split(",")]
         casts = {
-            name: id_from_text(F.col(name), kind)
-            for name, kind in types.items()
-            if kind != T.StringType() and name in frame.columns
+            column: id_from_text(F.col(column), kind)
+            for column, kind in types.items()
+            if kind != T.StringType() and column in columns
         }
-        return frame.withColumns(casts) if casts else frame
+        return Table(parts.flat_map(batches), OUTPUTS[name], casts)

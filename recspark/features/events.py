@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recspark.arrays import Array, run_starts
+from recspark.arrays import Array, pair_keys, run_starts
 
 _CODES = ("user", "item", "tag", "genre")
 
@@ -43,8 +43,7 @@ class Events:
         return Events({**self.columns, **columns})
 
     def pair_keys(self) -> Array:
-        """Return one number for each (user, item), which sorts as the pairs do."""
-        return self["user"].astype(np.int64) << 32 | self["item"]
+        return pair_keys(self["user"], self["item"])
 
     def distinct(self) -> "Events":
         """Sort by user, item and tag. Of repeats the latest stands, then the highest rated."""

@@ -1,55 +1,43 @@
-"""Compiled hashing of Arrow strings. Arrow exposes no hashes, and keeps no table between calls.
-
-Text n is `content[offsets[n]:offsets[n + 1]]`.
-"""
+"""Hashes of names, and a table of them: Arrow exposes none, and keeps none between calls."""
 
 import numpy as np
+import pyarrow as pa
 
 from recspark.arrays import Array
-from recspark.compiled import kernel
+from recspark.features.coding import text_buffers
 
 
-@kernel
-def hash_texts(content: Array, offsets: Array) -> Array:
-    """Return the 64-bit FNV-1a hash of each text."""
-    hashes = np.empty(len(offsets) - 1, np.uint64)
-    for text in range(len(hashes)):
-        state = np.uint64(0xCBF29CE484222325)
-        for at in range(offsets[text], offsets[text + 1]):
-            state = (state ^ np.uint64(content[at])) * np.uint64(0x100000001B3)
-        hashes[text] = state
-    return hashes
+def stable_hash(names: pa.Array) -> Array:
+    """Hash each name to 64 bits, the same on every machine."""
+    from recspark.features.hashing_kernels import hash_texts
+
+    return hash_texts(*text_buffers(names))
 
 
-@kernel
-def fill_slots(homes: Array, slots: Array) -> None:
-    """Put each text's number in the first free slot from its home on."""
-    for text in range(len(homes)):
-        slot = homes[text]
-        while slots[slot] >= 0:
-            slot = (slot + 1) % len(slots)
-        slots[slot] = text
+class Finder:
+    """Gives `positions` in one vocabulary again and again, at a cost that does not grow with it."""
+
+    def __init__(self, vocabulary: pa.Array) -> None:
+        from recspark.features.hashing_kernels import fill_slots
+
+        self._vocabulary = vocabulary
+        self._slots = np.full(2 * len(vocabulary) + 1, -1, np.int32)
+        fill_slots(self._homes(vocabulary), self._slots)
+
+    def positions(self, names: pa.Array) -> Array:
+        from recspark.features.hashing_kernels import find_texts
+
+        known = text_buffers(self._vocabulary)
+        return find_texts(self._homes(names), *text_buffers(names), self._slots, *known)
+
+    def _homes(self, names: pa.Array) -> Array:
+        return (uniform(stable_hash(names)) * len(self._slots)).astype(np.int64)
 
 
-@kernel
-def find_texts(
-    homes: Array, content: Array, offsets: Array, slots: Array, known: Array, known_offsets: Array
-) -> Array:
-    """Return the number of each text among the known ones, or -1."""
-    found = np.empty(len(homes), np.int32)
-    for text in range(len(homes)):
-        slot, own = homes[text], content[offsets[text] : offsets[text + 1]]
-        while slots[slot] >= 0:
-            if _same(own, known[known_offsets[slots[slot]] : known_offsets[slots[slot] + 1]]):
-                break
-            slot = (slot + 1) % len(slots)
-        found[text] = slots[slot]
-    return found
-
-
-@kernel
-def _same(text: Array, other: Array) -> bool:
-    at = 0
-    while at < len(text) == len(other) and text[at] == other[at]:
-        at += 1
-    return at == len(text) == len(other)
+def uniform(hashes: Array, seed: int = 0) -> Array:
+    """Turn hashes into repeatable draws from [0, 1), by the SplitMix64 finaliser."""
+    mixed = hashes + np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
+    mixed = (mixed ^ mixed >> 30) * np.uint64(0xBF58476D1CE4E5B9)
+    mixed = (mixed ^ mixed >> 27) * np.uint64(0x94D049BB133111EB)
+    draws: Array = ((mixed ^ mixed >> 31) >> 11) / 2.0**53
+    return draws

@@ -94,7 +94,8 @@ def split_lists(role: str, column: pa.ChunkedArray, pattern: str | None) -> Spli
 def _gather_evidence(cells: pa.Array, content: bytes) -> Counter[str]:
     kinds = np.zeros(len(cells), np.int64)
     for bit, family in enumerate(_FAMILIES.values()):
-        if any(mark.encode() in content for mark in family):
+        # Searching for a single byte is many times faster than for several.
+        if any(all(byte in content for byte in mark.encode()) for mark in family):
             kinds |= to_numpy(pc.match_substring_regex(cells, f"[{family}]")) << bit
     evidence = Counter(
         {

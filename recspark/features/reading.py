@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
-from pyspark.sql import DataFrame
 
 from recspark.distributed.parts import Parts, stacked
+from recspark.distributed.table import Table
 from recspark.distributed.workspace import Workspace
 from recspark.errors import DataError
 from recspark.features.census import Census, Tally
@@ -29,12 +29,12 @@ class Reading:
     catalogue: Parts[Chunk]
     rejects: Parts[tuple[str, list[Reject]]]
 
-    def rejects_table(self) -> DataFrame:
+    def rejects_table(self) -> Table:
         def batches(found: tuple[str, list[Reject]]) -> list[pa.RecordBatch]:
             rows = [{"input": found[0], **reject._asdict()} for reject in found[1]]
             return [pa.RecordBatch.from_pylist(rows)]
 
-        return self.rejects.table(batches, OUTPUTS["rejects"])
+        return Table(self.rejects.flat_map(batches), OUTPUTS["rejects"])
 
 
 def read(

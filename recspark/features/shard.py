@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from recspark.arrays import Array, Sparse, slices_within, sparse, with_values
+from recspark.arrays import Array, Sparse, pair_counts, slices_within, sparse, with_values
 from recspark.features.events import Events
 
 _MAKE_A_USER_KNOWN = ("taggings", "ratings", "interests")
@@ -36,12 +36,13 @@ class Shard:
 
     def user_tags(self) -> Sparse:
         """n(u,b): the number of items that user u gave tag b."""
-        return self.matrix(self["taggings.tag"], "tag")
+        uses = self["taggings.tag"]
+        return pair_counts(uses["user"], uses["tag"], (len(self), self.sizes["tag"]))
 
     def item_tags(self) -> Sparse:
         """This shard's part of n(i,b): the number of users who gave item i tag b."""
         uses = self["taggings.tag"]
-        return sparse(uses["item"], uses["tag"], (self.sizes["item"], self.sizes["tag"]))
+        return pair_counts(uses["item"], uses["tag"], (self.sizes["item"], self.sizes["tag"]))
 
     def interests(self, column: str) -> Sparse:
         return self.matrix(self[f"interests.{column}"], column)

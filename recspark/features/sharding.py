@@ -12,8 +12,9 @@ from recspark.distributed.parts import Parts
 from recspark.distributed.workspace import Shipped, Workspace
 from recspark.features.census import Census
 from recspark.features.cleaning import Chunk
-from recspark.features.coding import Finder, distinct, stable_hash, uniform
+from recspark.features.coding import distinct
 from recspark.features.events import Events
+from recspark.features.hashing import Finder, stable_hash, uniform
 from recspark.features.shard import Shard
 from recspark.features.vocabulary import Vocabulary
 

@@ -9,7 +9,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from recspark.errors import DataError
-from recspark.schema import ColumnMatcher
+from recspark.features.columns import ColumnMatcher
 
 # A chunk this large keeps per-chunk costs small and still fits a 1 GB heap.
 CHUNK_BYTES = 40 << 20
@@ -68,7 +68,7 @@ def in_chunks(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
         yield pa.Table.from_batches(held)
 
 
-def id_as_text(column: Column, kind: T.DataType) -> Column:
+def _id_as_text(column: Column, kind: T.DataType) -> Column:
     return F.hex(column) if isinstance(kind, T.BinaryType) else column.cast("string")
 
 
@@ -86,7 +86,7 @@ def _portable(origin: str, role: str, column: Column, kind: T.DataType) -> Colum
         raise DataError(f"{origin}: its {role} column is {kind.simpleString()}, not single values.")
     if role in ID_ROLES:
         # Integers become text after they are made distinct, which is far cheaper.
-        return column if isinstance(kind, T.IntegralType) else id_as_text(column, kind)
+        return column if isinstance(kind, T.IntegralType) else _id_as_text(column, kind)
     if role == "time" and isinstance(kind, T.TimestampType | T.TimestampNTZType | T.DateType):
         return column
     if role in ("time", "rating", "rank") and isinstance(kind, T.IntegralType | T.DoubleType):

@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from recspark.arrays import Array, run_starts
 from recspark.distributed.parts import Parts
-from recspark.features.coding import stable_hash, uniform
 from recspark.features.events import Events
+from recspark.features.hashing import stable_hash, uniform
 from recspark.features.shard import Shard
 from recspark.features.sharding import merge_shards
 from recspark.schema import EVENTS

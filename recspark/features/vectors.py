@@ -16,6 +16,7 @@ from recspark.arrays import (
 )
 from recspark.distributed.matrix import Band, Matrix, Rows
 from recspark.distributed.workspace import Shipped
+from recspark.features.catalogue import catalogue_counts, catalogue_sizes
 from recspark.features.dataset import Dataset
 from recspark.features.shard import Shard
 from recspark.features.totals import Totals
@@ -69,10 +70,12 @@ class ItemVectors:
             counts.resize(shape)
             return counts
 
-        terms = data.catalogue(*FEATURES) if "items" in data.sources else data.shards.map(tags)
+        terms = (
+            catalogue_counts(data, *FEATURES) if "items" in data.sources else data.shards.map(tags)
+        )
         if {"items", "taggings"} <= set(data.sources):
             terms = terms.union(data.shards.map(tags))
-        sizes = totals.item_uses + data.catalogue_sizes("genre", "word")
+        sizes = totals.item_uses + catalogue_sizes(data)
         counts = Matrix.sum(terms, shape, sizes).cache()
         known = np.count_nonzero((totals.item_users > 0) | data.listed_in("items"))
         frequencies = counts.column_sizes()

@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from recspark.arrays import Array
-from recspark.features.coding import Coded, Finder, distinct, positions
+from recspark.features.coding import Coded, distinct, positions
+from recspark.features.hashing import Finder
 
 NAMES = ("item", "tag", "genre", "word")
 

@@ -21,7 +21,7 @@ from pyarrow import csv as arrow_csv
 from recspark.features.coding import text_bytes, to_numpy
 from recspark.features.source import ID_ROLES, Raw, in_chunks
 from recspark.io.layout import Layout
-from recspark.schema import flag
+from recspark.settings import flag
 
 _LINES_IN_A_CELL = 1_000
 

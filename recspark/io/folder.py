@@ -2,7 +2,9 @@
 
 import json
 import re
+import secrets
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, Protocol
 
 from recspark.errors import DataError, unknown
@@ -70,3 +72,7 @@ class Folder:
 
 def run_of(location: str) -> str:
     return location.split("/")[1]
+
+
+def run_id(moment: datetime) -> str:
+    return f"{moment:%Y%m%dT%H%M%S}{moment.microsecond // 1000:03}Z-{secrets.token_hex(3)}"

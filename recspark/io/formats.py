@@ -3,9 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pyspark.sql import Column, DataFrame, Observation, SparkSession
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
+
+from recspark.distributed.table import Table
 
 FORMATS = ("parquet", "csv", "jsonl")
 _CSV: dict[str, Any] = {
@@ -23,21 +27,25 @@ _PLAIN_NUMBER = r"[-+]?\d+(\.\d+)?\z"
 MARKED_FORMULA = f"^'({_FORMULA})"
 
 
-def write_table(frame: DataFrame, path: str, file_format: str) -> dict[str, Any]:
+def write_table(table: Table, path: str, file_format: str) -> dict[str, Any]:
     """Write a table to a new folder, and return what the manifest says of it."""
-    observation = Observation()
-    firsts = F.col("rank") == 1 if "rank" in frame.columns else F.lit(True)
-    counted = frame.observe(
-        observation, F.count(F.lit(1)).alias("rows"), F.count_if(firsts).alias("lists")
-    )
+    # Spark adds up what each writing task counted once, however often the task was tried.
+    rows, lists = (table.batches.space.spark.sparkContext.accumulator(0) for _ in range(2))
+
+    def count(batch: pa.RecordBatch) -> None:
+        rows.add(len(batch))
+        is_ranked = "rank" in batch.schema.names
+        lists.add(pc.equal(batch["rank"], 1).true_count if is_ranked else len(batch))
+
+    frame = table.frame(count)
     if file_format == "csv":
-        counted.select(*map(_csv_cell, frame.schema)).write.options(**_CSV).csv(path)
+        frame.select(*map(_csv_cell, frame.schema)).write.options(**_CSV).csv(path)
     elif file_format == "jsonl":
-        counted.write.option("ignoreNullFields", False).json(path)
+        frame.write.option("ignoreNullFields", False).json(path)
     else:
-        counted.write.options(**_PARQUET).parquet(path)
+        frame.write.options(**_PARQUET).parquet(path)
     columns = {column.name: column.dataType.simpleString() for column in frame.schema}
-    return {"format": file_format, **observation.get, "columns": columns}
+    return {"format": file_format, "rows": rows.value, "lists": lists.value, "columns": columns}
 
 
 def _csv_cell(column: T.StructField) -> Column:

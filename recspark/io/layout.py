@@ -7,8 +7,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from recspark.errors import DataError
+from recspark.features.columns import NO_COLUMN, ColumnMatcher, candidates, named_position
 from recspark.io.options import Input
-from recspark.schema import INPUTS, ColumnMatcher, candidates, flag, named_position
+from recspark.schema import INPUTS
+from recspark.settings import flag
 
 # Stands in for a separator of several characters, and for none at all.
 UNIT_SEPARATOR = "\x1f"
@@ -130,7 +132,7 @@ def _usual_names(origin: str, matcher: ColumnMatcher, width: int, separator: str
 
 
 def _named(matcher: ColumnMatcher) -> Mapping[str, str]:
-    return {role: name for role, name in (matcher.named or {}).items() if name != "none"}
+    return {role: name for role, name in (matcher.named or {}).items() if name != NO_COLUMN}
 
 
 def _roles_named(matcher: ColumnMatcher, cells: list[str]) -> int:

@@ -1,26 +1,25 @@
 """Writes a run into its own folder, and moves latest.json last."""
 
 import json
-import secrets
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Any
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import SparkSession
 
+from recspark.distributed.table import Table
 from recspark.errors import DataError, GateError, unknown
 from recspark.io import gates
 from recspark.io.consumers import move_views
-from recspark.io.folder import FORMAT, LATEST, LOCKS, MANIFEST, RUN_ID, RUNS, Folder, run_of
+from recspark.io.folder import FORMAT, LATEST, LOCKS, MANIFEST, RUN_ID, RUNS, Folder, run_id, run_of
 from recspark.io.formats import FORMATS, write_table
 from recspark.io.hadoop import HadoopFiles
 from recspark.io.lock import locked
+from recspark.io.retention import finished_runs, prune
 from recspark.settings import Settings, setting
 
 Latest = dict[str, Any]
-# An unfinished run that is younger than this may still be running.
-_ABANDONED_AFTER = timedelta(days=7)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,15 +45,11 @@ class Publishing(Settings):
             yield "view_database needs output_format parquet."
 
 
-def _run_id(moment: datetime) -> str:
-    return f"{moment:%Y%m%dT%H%M%S}{moment.microsecond // 1000:03}Z-{secrets.token_hex(3)}"
-
-
 class Publisher:
     def __init__(self, spark: SparkSession, files: HadoopFiles, settings: Publishing) -> None:
         self.spark, self.files, self.settings = spark, files, settings
         self.folder = Folder(files, files.qualified(str(settings.output)))
-        self.run = _run_id(datetime.now(UTC))
+        self.run = run_id(datetime.now(UTC))
         if any(
             e.path == self.folder.root and not e.is_folder for e in files.matching(self.folder.root)
         ):
@@ -65,9 +60,9 @@ class Publisher:
     def own_paths(self) -> frozenset[str]:
         return frozenset(self.folder.path(name) for name in (LATEST, RUNS, LOCKS))
 
-    def write_table(self, name: str, frame: DataFrame) -> dict[str, Any]:
+    def write_table(self, name: str, table: Table) -> dict[str, Any]:
         return write_table(
-            frame, self.folder.path(RUNS, self.run, name), self.settings.output_format
+            table, self.folder.path(RUNS, self.run, name), self.settings.output_format
         )
 
     def write_file(self, name: str, text: str) -> str:
@@ -102,7 +97,7 @@ class Publisher:
 
         moved = self._change_latest(gated)
         if self.settings.keep_runs:
-            self._prune(self.settings.keep_runs)
+            prune(self.files, self.folder, self.run, self.settings.keep_runs)
         return moved
 
     def roll_back(self, run: str | None) -> str:
@@ -112,7 +107,9 @@ class Publisher:
             if run is not None:
                 manifest = self.folder.manifest(run) if RUN_ID.fullmatch(run) else None
                 if manifest is None:
-                    raise DataError(unknown("finished run", run, self._finished()))
+                    raise DataError(
+                        unknown("finished run", run, finished_runs(self.files, self.folder))
+                    )
                 return _with_run(latest, manifest)
             return self._without_last_run(latest)
 
@@ -154,39 +151,6 @@ class Publisher:
     def _replace(self, path: str, text: str) -> None:
         folder, _, name = path.rpartition("/")
         self.files.replace(path, text, draft=f"{folder}/.{name}.{self.run}")
-
-    def _stored(self) -> list[str]:
-        return list(filter(RUN_ID.fullmatch, self.files.names(self.folder.path(RUNS))))
-
-    def _finished(self) -> list[str]:
-        return [
-            run
-            for run in self._stored()
-            if MANIFEST in self.files.names(self.folder.path(RUNS, run))
-        ]
-
-    def _prune(self, keep: int) -> None:
-        finished = self._finished()
-        cutoff = _run_id(datetime.now(UTC) - _ABANDONED_AFTER)
-        doomed = [run for run in self._stored() if run < cutoff and run not in finished]
-        with locked(self.files, self.folder.path(LOCKS)) as check_lock:
-            latest = self.folder.latest()
-            published = [run for run in dict.fromkeys(reversed(latest["runs"])) if run in finished]
-            # Runs that were held back must not push out the ones that a rollback would need.
-            kept = {
-                self.run,
-                *finished[-keep:],
-                *published[:keep],
-                *map(run_of, latest["tables"].values()),
-            }
-            for run in finished:
-                if run not in kept:
-                    check_lock()
-                    # Without its manifest, a run can no longer be made current.
-                    self.files.delete(self.folder.path(RUNS, run, MANIFEST))
-                    doomed.append(run)
-        for run in doomed:
-            self.files.delete(self.folder.path(RUNS, run))
 
 
 def _locations(manifest: gates.Manifest) -> dict[str, str]:

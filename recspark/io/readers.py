@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pyspark.sql import SparkSession
 
 from recspark.errors import DataError
+from recspark.features.columns import ColumnMatcher
 from recspark.features.source import UNPARSED, Source, frame_source
 from recspark.io.delimited import undecodable
 from recspark.io.hadoop import Entry, HadoopFiles, is_hidden, literal_path
 from recspark.io.options import Input
 from recspark.io.signatures import format_of
 from recspark.io.text_files import TextFiles
-from recspark.schema import ColumnMatcher
 
 _FORMAT_NAMES = {"tsv": "csv", "text": "csv", "jsonl": "json", "ndjson": "json"}
 _FILE_FORMATS = ("csv", "json", "parquet", "orc")

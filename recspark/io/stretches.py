@@ -4,13 +4,13 @@ Spark's reader would make a row of every line, which costs more than parsing it.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import BinaryIO
 
 from pyspark.sql import SparkSession
 
-from recspark.distributed.parts import Batches
+from recspark.distributed.parts import spread_over
 from recspark.features.source import CHUNK_BYTES, Feed, Raw
 from recspark.io.delimited import Parser
 
@@ -59,8 +59,5 @@ def cut(parser: Parser, path: str, size: int, cores: int) -> list[Stretch]:
 def feed_of(spark: SparkSession, stretches: Sequence[Stretch], cores: int) -> Feed:
     size = sum(stretch.end - stretch.start for stretch in stretches)
     tasks = min(len(stretches), cores * -(-size // (_TASK_BYTES * cores)))
-
-    def decode(batches: Batches) -> Iterator[Raw]:
-        return (stretches[n].read() for batch in batches for n in batch.column(0).to_pylist())
-
-    return Feed(spark.range(0, len(stretches), 1, tasks), decode)
+    frame, own = spread_over(spark, stretches, tasks)
+    return Feed(frame, lambda batches: map(Stretch.read, own(batches)))

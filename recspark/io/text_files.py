@@ -10,6 +10,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from recspark.errors import DataError
+from recspark.features.columns import ColumnMatcher
 from recspark.features.source import Feed, Source
 from recspark.io.delimited import Parser, display_name, undecodable
 from recspark.io.hadoop import Entry, HadoopFiles, literal_path
@@ -17,7 +18,6 @@ from recspark.io.layout import Layout, find_layout
 from recspark.io.options import Input
 from recspark.io.signatures import format_of
 from recspark.io.stretches import Stretch, cut, feed_of
-from recspark.schema import ColumnMatcher
 
 _HEAD_BYTES = 256 << 10
 # Up to this size a file is read whole, so that its cells may hold line breaks.

@@ -1,27 +1,22 @@
 """What all models share: their inputs, and the path from DataFrames to a result."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
 from typing import Any, ClassVar, Self, TypedDict
 
-import numpy as np
 from pyspark.sql import DataFrame
 
-from recspark.arrays import Array
-from recspark.distributed.parts import Parts
+from recspark.distributed.table import Table
 from recspark.distributed.workspace import Workspace
 from recspark.errors import ConfigError, unknown
+from recspark.features.columns import ColumnMatcher
 from recspark.features.dataset import Dataset
-from recspark.features.events import Events
-from recspark.features.shard import Shard
 from recspark.features.source import Spelling, frame_source
-from recspark.features.values import DAY, parse_moment
-from recspark.models.index import ENTRIES_PER_BATCH
-from recspark.schema import ColumnMatcher
-from recspark.settings import Cut, Resources, Settings, setting
+from recspark.features.values import parse_moment
+from recspark.settings import Cut, Resources, Settings
 
 
 class Options(TypedDict, total=False):
@@ -46,7 +41,7 @@ class Model(Settings, ABC):
     uses_words: ClassVar[bool] = False
 
     @abstractmethod
-    def tables(self, data: Dataset, k: int) -> dict[str, DataFrame]:
+    def tables(self, data: Dataset, k: int) -> dict[str, Table]:
         """Return the tables that this model publishes, not yet computed."""
 
     def fitted(self, data: Dataset) -> Self:
@@ -96,38 +91,6 @@ class Model(Settings, ABC):
     def _compute(self, table: str, options: Options, **frames: DataFrame | None) -> DataFrame:
         """Compute one table now and cache it, so that everything it was made from can go."""
         with self._reading(options, **frames) as (data, k):
-            result = self.tables(data, k)[table].persist()
+            result = self.tables(data, k)[table].frame().persist()
             result.count()
         return result
-
-
-@dataclass(frozen=True, kw_only=True)
-class LikeSettings(Settings):
-    min_rating: float | None = setting(
-        None, "the lowest rating that is a like; by default 4 out of 5, or 8 out of 10"
-    )
-
-
-@dataclass(frozen=True, kw_only=True)
-class DecaySettings(LikeSettings):
-    decay_days: float = setting(100.0, "the age at which an event counts half", above=0)
-
-    def decay(self, events: Events, as_of: float) -> Array:
-        """decay(t) = 1 / (1 + (as_of - t) / decay_days), or 1 when there are no times."""
-        if "time" not in events.columns:
-            return np.ones(len(events))
-        return 1 / (1 + (as_of - events["time"]) / (self.decay_days * DAY))
-
-
-def user_batches(
-    data: Dataset, k: int, cost: Callable[[Shard], Array] | None = None
-) -> Parts[Shard]:
-    """Cut the users who get lists into batches whose lists, and any further `cost`, fit a task."""
-    listed_only = "users" in data.sources
-
-    def batches(shard: Shard) -> Iterator[Shard]:
-        asking = shard.asking(listed_only)
-        costs = np.full(len(asking), k) + (cost(asking) if cost else 0)
-        return asking.batches(costs, ENTRIES_PER_BATCH)
-
-    return data.shards.flat_map(batches)

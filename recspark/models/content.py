@@ -6,13 +6,15 @@ from typing import Unpack
 import numpy as np
 from pyspark.sql import DataFrame
 
-from recspark.arrays import Array, Sparse, scale_rows, unit_rows
+from recspark.arrays import Sparse, scale_rows, unit_rows
 from recspark.features.dataset import Dataset
 from recspark.features.shard import Shard
 from recspark.features.totals import Totals
 from recspark.features.vectors import FEATURES, ItemVectors
-from recspark.models.base import DecaySettings, Options
+from recspark.models.base import Options
+from recspark.models.batches import profile_cost
 from recspark.models.index import Index
+from recspark.models.likes import DecaySettings
 from recspark.models.recommender import LIST_FILTERS, Recommender, Scorer
 from recspark.ranking.top import Top
 from recspark.settings import setting
@@ -84,8 +86,3 @@ class Content(Recommender, DecaySettings):
         signs = np.where(liked, 1.0, -self.dislike_weight * (ratings["rating"] < below))
         opinions = shard.matrix(ratings, "item", signs * self.decay(ratings, as_of))
         return opinions + shard.matrix(saved, "item", self.decay(saved, as_of))
-
-
-def profile_cost(shard: Shard) -> Array:
-    """Charge for the features that each item of a history brings into a profile."""
-    return 4 * shard.events_by_user("ratings", "taggings")

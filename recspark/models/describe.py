@@ -7,10 +7,11 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from recspark.distributed.parts import Batches
+from recspark.distributed.table import Table
 from recspark.features.dataset import Dataset
 from recspark.features.shard import Shard
-from recspark.models.base import Model, Options, user_batches
-from recspark.models.index import as_queries, row_lists
+from recspark.models.base import Model, Options
+from recspark.models.batches import as_queries, row_lists, user_batches
 from recspark.ranking.top import Top
 
 
@@ -27,7 +28,7 @@ class Describe(Model):
     def item_tags(self, taggings: DataFrame, **options: Unpack[Options]) -> DataFrame:
         return self._compute("item_tags", options, taggings=taggings)
 
-    def tables(self, data: Dataset, k: int) -> dict[str, DataFrame]:
+    def tables(self, data: Dataset, k: int) -> dict[str, Table]:
         names = data.names
 
         def of_users(shard: Shard) -> Batches:

@@ -11,6 +11,7 @@ from recspark.arrays import (
     Array,
     Sparse,
     inverse,
+    pair_keys,
     row_shares,
     run_starts,
     sparse,
@@ -18,11 +19,16 @@ from recspark.arrays import (
     with_values,
 )
 from recspark.distributed.parts import Batches, Parts
+from recspark.distributed.table import Table
 from recspark.distributed.workspace import Shipped
+from recspark.errors import DataError
+from recspark.features.catalogue import catalogue_counts
 from recspark.features.dataset import Dataset
 from recspark.features.shard import Shard
 from recspark.features.totals import Totals
-from recspark.models.base import DecaySettings, Options, user_batches
+from recspark.models.base import Options
+from recspark.models.batches import user_batches
+from recspark.models.likes import DecaySettings
 from recspark.models.recommender import LIST_FILTERS, Recommender, Scorer
 from recspark.ranking.top import Lists, Top, best_first, round_scores
 from recspark.settings import setting
@@ -72,7 +78,7 @@ class Genre(Recommender, DecaySettings):
     ) -> DataFrame:
         return self._compute("genre_lists", options, ratings=ratings, items=items)
 
-    def tables(self, data: Dataset, k: int) -> dict[str, DataFrame]:
+    def tables(self, data: Dataset, k: int) -> dict[str, Table]:
         tables = super().tables(data, k)
         min_rating = self.like_threshold(data)
         totals = data.totals(min_rating)
@@ -132,7 +138,11 @@ class Genre(Recommender, DecaySettings):
 
     def _shelves(self, data: Dataset, totals: Totals) -> Shipped[Shelves]:
         def build() -> Shipped[Shelves]:
-            data.require_genres()
+            if not data.size("genre"):
+                raise DataError(
+                    f"{data.sources['items'].origin} has no genres.\n"
+                    "Name their column with --items-column genres=NAME"
+                )
             ranking = data.space.ship((self._item_scores(totals), data.eligible(totals)))
 
             def shelve(counts: Sparse) -> Shelves:
@@ -144,12 +154,7 @@ class Genre(Recommender, DecaySettings):
                 lists = Lists(by_genre.indptr.astype(np.int64), order[by_genre.indices])
                 return Shelves(row_shares(members), scores, lists)
 
-            return (
-                data.catalogue("genre")
-                .fold(lambda held: sum(held[1:], held[0]))
-                .map(shelve)
-                .ship()[0]
-            )
+            return catalogue_counts(data, "genre").sum().map(shelve).ship()[0]
 
         return data.once(self, build)
 
@@ -164,11 +169,11 @@ def _interleave(weights: Top, lists: Lists, seen: Sparse, k: int) -> Top:
     users, items = owners[front], fronts.entries[front, place]
     scores = round_scores(weights.scores[owners, slots][front] / (2 * place + 1))
 
-    keys = users << 32 | items
+    keys = pair_keys(users, items)
     order = np.lexsort((genres[front], -scores, keys))
     kept = order[run_starts(keys[order])]
     top = Top.of_rows(sparse(users[kept], items[kept], seen.shape, scores[kept]), k, explained=True)
     rows, places = np.nonzero(top.entries >= 0)
-    found = np.searchsorted(keys[kept], rows << 32 | top.entries[rows, places])
+    found = np.searchsorted(keys[kept], pair_keys(rows, top.entries[rows, places]))
     top.reasons[rows, places, 0] = genres[front[kept[found]]]
     return top

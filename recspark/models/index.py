@@ -1,23 +1,14 @@
 """The ranking step on a cluster: the target side is indexed in blocks and shipped once."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
-from pyspark.sql import DataFrame
 
 from recspark.arrays import Array, Sparse, sparse
 from recspark.distributed.matrix import Band, Matrix
-from recspark.distributed.parts import Batches
 from recspark.distributed.workspace import Shipped
-from recspark.features.dataset import Dataset
 from recspark.ranking.product import Tile, tiles_of, top_products
 from recspark.ranking.top import Top
-
-# Bounds the lists that a task holds at a time.
-ENTRIES_PER_BATCH = 1_000_000
-_ROWS_PER_TASK = 2_000
 
 
 @dataclass(frozen=True)
@@ -57,29 +48,3 @@ class Index:
 
 def _renumbered(matrix: Sparse, numbers: Array) -> Sparse:
     return Sparse((matrix.data, numbers[matrix.indices], matrix.indptr), matrix.shape)
-
-
-def as_queries(vectors: Matrix, k: int) -> Matrix:
-    """Spread rows evenly over the cluster, since ranking for a row costs more than moving it."""
-    rows = vectors.shape[0]
-    tasks = max(min(vectors.bands.space.cores, rows // _ROWS_PER_TASK), rows // 200_000, 1)
-    return Matrix(vectors.batches(max(ENTRIES_PER_BATCH // k, 1), tasks), vectors.shape)
-
-
-def row_lists(
-    data: Dataset,
-    table: str,
-    vectors: Matrix,
-    key: str,
-    entry: tuple[str, str],
-    best: Callable[[Band], Top],
-) -> DataFrame:
-    """Publish a list for each row of a matrix. `entry` is a column and the names it holds."""
-    names = data.names
-
-    def batches(band: Band) -> Batches:
-        known = names.get().names
-        keys = {key: known[key].take(band.rows)}
-        return [pa.record_batch(best(band).columns(keys, entry[0], known[entry[1]]))]
-
-    return data.table(table, vectors.bands, batches)

@@ -1,39 +1,22 @@
 """The baseline that every other model should beat."""
 
 from dataclasses import dataclass
-from typing import Unpack
 
 import numpy as np
-from pyspark.sql import DataFrame
 
 from recspark.arrays import Sparse
 from recspark.features.dataset import Dataset
 from recspark.features.shard import Shard
 from recspark.features.totals import Totals
-from recspark.models.base import LikeSettings, Options
-from recspark.models.recommender import LIST_FILTERS, Recommender, Scorer
+from recspark.models.recommender import EventRecommender, Scorer
 from recspark.ranking.top import Top, best_first
-from recspark.schema import EVENTS
 
 
 @dataclass(frozen=True, kw_only=True)
-class Popular(Recommender, LikeSettings):
+class Popular(EventRecommender):
     """Recommend the items that the most users liked or tagged."""
 
     command = "recommend popular"
-    needs = (EVENTS,)
-    accepts = LIST_FILTERS
-
-    def recommend(
-        self,
-        taggings: DataFrame | None = None,
-        ratings: DataFrame | None = None,
-        items: DataFrame | None = None,
-        **options: Unpack[Options],
-    ) -> DataFrame:
-        return self._compute(
-            "recommendations", options, taggings=taggings, ratings=ratings, items=items
-        )
 
     def scorer(self, data: Dataset, totals: Totals, k: int) -> Scorer:
         ranking = data.space.ship(

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar, Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -10,11 +11,15 @@ from pyspark.sql import DataFrame
 
 from recspark.arrays import Array, Sparse
 from recspark.distributed.parts import Batches
+from recspark.distributed.table import Table
 from recspark.features.dataset import Dataset
 from recspark.features.shard import Shard
 from recspark.features.totals import Totals
-from recspark.models.base import Model, user_batches
+from recspark.models.base import Model, Options
+from recspark.models.batches import user_batches
+from recspark.models.likes import LikeSettings
 from recspark.ranking.top import Top, best_first
+from recspark.schema import EVENTS
 
 LIST_FILTERS = ("users", "allow_items", "deny_items")
 _FILL_SOURCE = "popular"
@@ -41,7 +46,7 @@ class Recommender(Model):
     def like_threshold(self, data: Dataset) -> float:
         return data.min_rating(getattr(self, "min_rating", None))
 
-    def tables(self, data: Dataset, k: int) -> dict[str, DataFrame]:
+    def tables(self, data: Dataset, k: int) -> dict[str, Table]:
         totals = data.totals(self.like_threshold(data))
         scorer = self.scorer(data, totals, k)
         popular = data.space.ship(best_first(totals.item_fans, data.eligible(totals)))
@@ -59,3 +64,22 @@ class Recommender(Model):
 
         batches = user_batches(data, k, scorer.cost)
         return {"recommendations": data.table("recommendations", batches, lists)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class EventRecommender(Recommender, LikeSettings):
+    """Learns from taggings, ratings or both."""
+
+    needs = (EVENTS,)
+    accepts: ClassVar[tuple[str, ...]] = LIST_FILTERS
+
+    def recommend(
+        self,
+        taggings: DataFrame | None = None,
+        ratings: DataFrame | None = None,
+        items: DataFrame | None = None,
+        **options: Unpack[Options],
+    ) -> DataFrame:
+        return self._compute(
+            "recommendations", options, taggings=taggings, ratings=ratings, items=items
+        )

@@ -5,10 +5,12 @@ from typing import Unpack
 
 from pyspark.sql import DataFrame
 
+from recspark.distributed.table import Table
 from recspark.features.dataset import Dataset
 from recspark.features.vectors import ItemVectors
 from recspark.models.base import Model, Options
-from recspark.models.index import Index, as_queries, row_lists
+from recspark.models.batches import as_queries, row_lists
+from recspark.models.index import Index
 from recspark.schema import ITEM_FILTERS
 
 
@@ -29,7 +31,7 @@ class SimilarItems(Model):
     ) -> DataFrame:
         return self._compute("similar_items", options, taggings=taggings, items=items)
 
-    def tables(self, data: Dataset, k: int) -> dict[str, DataFrame]:
+    def tables(self, data: Dataset, k: int) -> dict[str, Table]:
         totals, items = data.totals(), data.size("item")
         vectors = ItemVectors.of(data, totals)
         index = Index.of(vectors.matrix.only_rows(data.eligible(totals)), vectors.frequencies)

@@ -7,9 +7,11 @@ from pyspark.sql import DataFrame
 
 from recspark.arrays import row_sizes, unit_rows
 from recspark.distributed.matrix import Matrix
+from recspark.distributed.table import Table
 from recspark.features.dataset import Dataset
 from recspark.models.base import Model, Options
-from recspark.models.index import Index, as_queries, row_lists
+from recspark.models.batches import as_queries, row_lists
+from recspark.models.index import Index
 from recspark.settings import setting
 
 
@@ -31,7 +33,7 @@ class SimilarTags(Model):
         units = counts.map(lambda band: unit_rows(band.values))
         return units.only(lambda band: row_sizes(band.values) >= self.min_items).cache()
 
-    def tables(self, data: Dataset, k: int) -> dict[str, DataFrame]:
+    def tables(self, data: Dataset, k: int) -> dict[str, Table]:
         vectors, tags = self.vectors(data), data.size("tag")
         index = Index.of(vectors, data.totals().item_uses)
         lists = row_lists(

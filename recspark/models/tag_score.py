@@ -12,7 +12,8 @@ from recspark.features.dataset import Dataset
 from recspark.features.shard import Shard
 from recspark.features.totals import Totals
 from recspark.models.base import Options
-from recspark.models.index import Index, as_queries
+from recspark.models.batches import as_queries
+from recspark.models.index import Index
 from recspark.models.recommender import LIST_FILTERS, Recommender, Scorer
 from recspark.models.similar_tags import SimilarTags
 from recspark.ranking.top import Top

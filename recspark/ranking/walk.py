@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recspark.arrays import Array, Sparse, entry_rows, row_sizes
+from recspark.arrays import Array, Sparse, entry_rows, pair_keys, row_sizes
 from recspark.ranking.top import Top, parts_of
 
 ITEMS, TAGS = 0, 1
@@ -19,9 +19,7 @@ ITEMS, TAGS = 0, 1
 def encode_nodes(nodes: Array, adjacency: Sparse) -> bytes:
     """Write some nodes' edges. Such pieces, laid end to end in any order, make a graph."""
     weights = adjacency.data.astype(np.int64)
-    order = np.argsort(
-        entry_rows(adjacency).astype(np.int64) << 32 | 2**31 - weights, kind="stable"
-    )
+    order = np.argsort(pair_keys(entry_rows(adjacency), 2**31 - weights), kind="stable")
     edges = np.column_stack([adjacency.indices[order], weights[order]]).ravel()
     sections = [np.array([len(nodes)]), nodes, row_sizes(adjacency), adjacency.sum(1), edges]
     return np.concatenate(sections, dtype=np.int32, casting="unsafe").tobytes()

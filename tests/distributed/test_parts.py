@@ -9,12 +9,18 @@ from recspark.distributed.workspace import Workspace
 from recspark.settings import Resources
 
 
-@pytest.mark.parametrize("odd_one", [0, 256, -1, 2**32, 2**53 + 1, 0.5, 0.1, np.nan, np.inf])
-def test_narrowing_loses_nothing(odd_one):
-    values = np.array([7] * 5000 + [odd_one] + [7] * 10)
+@pytest.mark.parametrize("odd_one", [0, 256, -1, 2**32, 2**53 + 1, 0.5, 0.1, 1e308, np.nan, np.inf])
+@pytest.mark.parametrize("usual", [[7] * 5000, [3.5] * 5000, range(0, 500_000, 100)])
+def test_narrowing_loses_nothing(usual, odd_one):
+    values = np.array([*usual, odd_one, usual[-1]])
     restored = unpack(bytearray(pack({"values": values}, narrow=True)))["values"]
     assert restored.dtype == values.dtype
     np.testing.assert_array_equal(restored, values)
+
+
+@pytest.mark.parametrize("values", [np.arange(100_000), np.arange(100_000) % 10 / 2])
+def test_rising_codes_and_half_stars_take_one_byte(values):
+    assert len(pack(values, narrow=True)) < 101_000
 
 
 def test_each_group_gets_a_partition_of_its_own(table):
@@ -27,7 +33,7 @@ def test_each_group_gets_a_partition_of_its_own(table):
 def test_folding_takes_several_levels_and_large_values_arrive_whole(spark):
     with Workspace(spark, Resources()) as space:
         parts = Parts.spread(space, range(10)).map(lambda n: np.full(400_000, n))
-        (total,) = parts.fold(lambda held: np.sum(held, 0)).collect()
+        (total,) = parts.sum().collect()
     assert total.tolist() == [45] * 400_000
 
 
@@ -38,3 +44,15 @@ def test_values_too_large_for_one_portion_arrive_whole_and_in_order(spark):
     assert (zero, one) == (0, 1)
     np.testing.assert_array_equal(first, np.arange(2_500_000))
     np.testing.assert_array_equal(second, first + 1)
+
+
+def test_the_drivers_heap_keeps_nothing_of_what_was_shipped(spark):
+    def megabytes_used():
+        spark._jvm.System.gc()
+        runtime = spark._jvm.Runtime.getRuntime()
+        return (runtime.totalMemory() - runtime.freeMemory()) >> 20
+
+    before = megabytes_used()
+    with Workspace(spark, Resources()) as space:
+        Parts.spread(space, range(4)).map(lambda n: np.full(4_000_000, n)).ship()
+    assert megabytes_used() - before < 100

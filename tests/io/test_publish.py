@@ -5,6 +5,7 @@ import os
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 from pyspark.sql import functions as F
@@ -46,6 +47,7 @@ def test_the_layout_and_the_manifest(night, out, cli, write):
         "recommend popular": {"command": "recommend popular", "k": 2, "min_rating": 4}
     }
     assert manifest["tables"]["recommendations"]["rows"] == len(out.rows()) == 60
+    assert manifest["tables"]["recommendations"]["lists"] == 30
     assert cli("path @out").out.strip() == str(out.location())
 
     write("tags.tsv", "1\t2\tjazz\n")
@@ -112,8 +114,8 @@ def test_a_failure_in_the_write_stage_keeps_the_last_run(night, out, monkeypatch
         patch.setattr(
             Publisher,
             "write_table",
-            lambda self, name, frame: write_table(
-                self, name, frame.withColumn("x", failing.cast("int"))
+            lambda self, name, table: write_table(
+                self, name, replace(table, casts={"x": failing.cast("int")})
             ),
         )
         assert "No space left" in night(30, code=1).err

@@ -56,17 +56,16 @@ def test_other_encodings_need_the_option(encoding, write, cli, tags_in):
     assert tags_in(f"--taggings @in.csv --encoding {encoding}") == EXPECTED
 
 
-def test_a_large_file_is_read_in_splits_that_agree_on_the_list_separator(
-    write, tags_in, spark, monkeypatch
+@pytest.mark.parametrize("name", ["in.csv", "in.csv.gz"])
+def test_a_large_file_is_read_in_pieces_that_agree_on_the_list_separator(
+    name, write, tags_in, monkeypatch
 ):
     monkeypatch.setattr("recspark.io.text_files._SMALL_FILE_BYTES", 0)
+    monkeypatch.setattr("recspark.io.stretches.CHUNK_BYTES", 2000)
     lines = [f"a,{n},pop;rap\r\n" for n in range(300)] + [f"b,{n},hip hop\r\n" for n in range(200)]
-    write("in.csv", "\ufeffExport\r\nuser,item,tags\r\n" + "".join(lines))
-    spark.conf.set("spark.sql.files.maxPartitionBytes", 2000)
-    try:
-        assert tags_in("--taggings @in.csv") == {"a": ["pop", "rap"], "b": ["hip hop"]}
-    finally:
-        spark.conf.unset("spark.sql.files.maxPartitionBytes")
+    content = ("\ufeffExport\r\nuser,item,tags\r\n" + "".join(lines)).encode()
+    write(name, gzip.compress(content) if name.endswith(".gz") else content)
+    assert tags_in(f"--taggings @{name}") == {"a": ["pop", "rap"], "b": ["hip hop"]}
 
 
 def test_a_bad_byte_far_into_a_file_is_an_error(write, cli):

@@ -8,12 +8,12 @@ import pytest
 from recspark.errors import DataError
 from recspark.features.census import Census
 from recspark.features.cleaning import Cleaner
+from recspark.features.columns import ColumnMatcher
 from recspark.features.lists import named_separator
 from recspark.features.source import Source
 from recspark.io.delimited import Parser
 from recspark.io.layout import find_layout
 from recspark.io.options import Input
-from recspark.schema import ColumnMatcher
 
 
 def read(kind, text, **given):

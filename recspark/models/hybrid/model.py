@@ -18,22 +18,21 @@ from recspark.features.dataset import Dataset
 from recspark.features.shard import Shard
 from recspark.features.totals import Totals
 from recspark.features.vectors import FEATURES, ItemVectors
-from recspark.models.base import LikeSettings, Options
-from recspark.models.content import profile_cost
+from recspark.models.base import Options
+from recspark.models.batches import profile_cost
 from recspark.models.hybrid.evidence import Evidence, gather
 from recspark.models.hybrid.fitting import CONTENT_SHARES, RIDGES, Validation, choose
 from recspark.models.hybrid.signals import FEATURES_KEPT, WEIGHTS, Regression, Walk, in_tail
 from recspark.models.index import Index
-from recspark.models.recommender import LIST_FILTERS, Recommender, Scorer
+from recspark.models.recommender import LIST_FILTERS, EventRecommender, Scorer
 from recspark.ranking.top import Top
-from recspark.schema import EVENTS
 from recspark.settings import setting
 
 _WALK_SOURCES_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Hybrid(Recommender, LikeSettings):
+class Hybrid(EventRecommender):
     """Recommend from co-occurrence, tags, genres and text together; it needs no settings.
 
     The score is a weighted sum of five signals. `ridge`, `content_share` and `weights` are fitted
@@ -41,7 +40,6 @@ class Hybrid(Recommender, LikeSettings):
     """
 
     command = "recommend hybrid"
-    needs = (EVENTS,)
     accepts = ("interests", *LIST_FILTERS)
     uses_words = True
 
@@ -66,17 +64,6 @@ class Hybrid(Recommender, LikeSettings):
     def conflicts(self) -> Iterator[str]:
         if self.weights is not None and set(self.weights) != set(WEIGHTS):
             yield f"weights must name exactly {', '.join(WEIGHTS)}."
-
-    def recommend(
-        self,
-        taggings: DataFrame | None = None,
-        ratings: DataFrame | None = None,
-        items: DataFrame | None = None,
-        **options: Unpack[Options],
-    ) -> DataFrame:
-        return self._compute(
-            "recommendations", options, taggings=taggings, ratings=ratings, items=items
-        )
 
     def fit(
         self,

@@ -12,6 +12,7 @@ from pyspark.sql import DataFrame
 from recspark.arrays import Array, slices_within
 from recspark.distributed.matrix import Rows
 from recspark.distributed.parts import Batches
+from recspark.distributed.table import Table
 from recspark.features.dataset import Dataset
 from recspark.features.events import Events
 from recspark.features.shard import Shard
@@ -36,7 +37,7 @@ class Suggester(Model):
     ) -> DataFrame:
         return self._compute("suggestions", options, taggings=taggings, pairs=pairs)
 
-    def tables(self, data: Dataset, k: int) -> dict[str, DataFrame]:
+    def tables(self, data: Dataset, k: int) -> dict[str, Table]:
         totals = data.totals()
         ranker, as_of, names = self.ranker(data, totals, k), data.as_of(totals), data.names
         most_used = best_first(totals.tag_uses, totals.tag_uses > 0)[:k]

@@ -12,7 +12,7 @@ from recspark.features.shard import Shard
 from recspark.features.splitting import latest_posts, sample_users
 from recspark.features.totals import Totals
 from recspark.models.suggest.base import Suggester, TagRanker, item_tag_rows, pair_batches
-from recspark.models.suggest.recency import History
+from recspark.models.suggest.history import History
 from recspark.models.suggest.signals import candidates
 from recspark.ranking.top import Top
 from recspark.settings import setting

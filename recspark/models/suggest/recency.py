@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from recspark.arrays import Array, Sparse, row_shares, spans, sparse
+from recspark.arrays import row_shares
 from recspark.features.dataset import Dataset
 from recspark.features.events import Events
 from recspark.features.shard import Shard
 from recspark.features.totals import Totals
 from recspark.models.suggest.base import Suggester, TagRanker, item_tag_rows
+from recspark.models.suggest.history import History
 from recspark.ranking.top import Top
 from recspark.settings import setting
 
@@ -37,31 +36,3 @@ class RecencySuggester(Suggester):
             return Top.of_rows((1 - self.alpha) * of_user + self.alpha * of_item, k)
 
         return best
-
-
-@dataclass(frozen=True)
-class History:
-    """For each pair, its user's uses of tags: use n is shown to pair `pair[n]`."""
-
-    pair: Array
-    uses: Events
-    ages: Array
-    shape: tuple[int, int]
-
-    @classmethod
-    def of(cls, shard: Shard, pairs: Events) -> "History":
-        counts = shard.events_by_user("taggings.tag")
-        sizes = counts[pairs["user"]]
-        pair = np.repeat(np.arange(len(pairs), dtype=np.int32), sizes)
-        uses = shard["taggings.tag"].take(spans((np.cumsum(counts) - counts)[pairs["user"]], sizes))
-        ages = pairs["time"][pair] - uses["time"] if "time" in uses.columns else np.zeros(len(uses))
-        return cls(pair, uses, ages, (len(pairs), shard.sizes["tag"]))
-
-    def only(self, kept: Array) -> "History":
-        return History(self.pair[kept], self.uses.take(kept), self.ages[kept], self.shape)
-
-    def activations(self) -> Array:
-        return 1 / np.sqrt(np.maximum(self.ages, 0) + 1)
-
-    def by_tag(self, values: Array | float) -> Sparse:
-        return sparse(self.pair, self.uses["tag"], self.shape, values)

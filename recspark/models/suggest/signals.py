@@ -9,6 +9,7 @@ from recspark.arrays import (
     Sparse,
     entry_rows,
     inverse,
+    pair_keys,
     row_maxima,
     row_shares,
     row_sizes,
@@ -18,7 +19,7 @@ from recspark.arrays import (
 )
 from recspark.features.events import Events
 from recspark.features.shard import Shard
-from recspark.models.suggest.recency import History
+from recspark.models.suggest.history import History
 from recspark.ranking.top import strongest
 
 _CANDIDATES_PER_SIGNAL = 20
@@ -42,7 +43,7 @@ def candidates(
     history = whole.only(~own & (whole.ages >= 0) if past_only else ~own)
 
     activations = history.activations()
-    posts = np.cumsum(run_starts(history.pair.astype(np.int64) << 32 | history.uses["item"])) - 1
+    posts = np.cumsum(run_starts(pair_keys(history.pair, history.uses["item"]))) - 1
     likeness = _likeness(history, posts, of_item)
     counts, recent = history.by_tag(1.0), history.by_tag(activations)
     scored = [
