@@ -1,8 +1,10 @@
 """The measures of one list, as array code. Each row is a list, best first."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from recspark.arrays import Array, Sparse, inverse, row_norms, row_sizes, sparse
+from recspark.arrays import Array, Sparse, inverse, row_norms, sparse
 
 ACCURACY = ("precision", "recall", "f1", "ndcg", "map", "mrr", "hit_rate")
 OF_EACH_LIST = (*ACCURACY, "novelty", "diversity")
@@ -36,10 +38,11 @@ def novelty(entries: Array, surprise: Array) -> Array:
     return np.where(listed.any(1), means, np.nan)
 
 
-def diversity(entries: Array, vectors: Sparse) -> Array:
-    """Return 1 less the mean cosine of each list's pairs; `vectors` has a row per listed entry."""
+def diversity(entries: Array, vectors_of: Callable[[Array], Sparse]) -> Array:
+    """Return 1 less the mean cosine of each list's pairs, given a way to get unit vectors."""
     rows, _ = np.nonzero(entries >= 0)
-    members = sparse(rows, np.arange(len(rows)), (len(entries), len(rows)))
-    sizes = row_sizes(members)
+    listed, columns = np.unique(entries[entries >= 0], return_inverse=True)
+    members, vectors = sparse(rows, columns, (len(entries), len(listed))), vectors_of(listed)
+    sizes = members.sum(1)
     cosines = row_norms(members @ vectors) ** 2 - members @ row_norms(vectors) ** 2
     return np.where(sizes > 1, 1 - cosines * inverse(sizes * (sizes - 1.0)), np.nan)

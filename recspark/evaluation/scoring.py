@@ -23,12 +23,14 @@ from recspark.features.vocabulary import Vocabulary
 
 Measure = dict[str, Any]
 _Z_95 = 1.959963984540054
-_LISTS_AT_ONCE = 2_000
+_LISTS_AT_ONCE = 500
+# A popular item can have 100,000 tags, so diversity is measured on about this many lists a model.
+_DIVERSITY_SAMPLE = 5_000
 
 
 @dataclass(frozen=True)
 class _ListMeter:
-    """Measures rows of (model, segment, entries, answers) on an executor."""
+    """Measures rows of (model, segment, entries, answers, sampled) on an executor."""
 
     names: Shipped[Vocabulary]
     entry: str
@@ -43,9 +45,8 @@ class _ListMeter:
                 hits = self._hits(entries, answers)
                 sizes = to_numpy(pc.list_value_length(answers))
                 for k in self.cutoffs:
-                    found = metrics.accuracy(hits[:, :k], sizes) | self._beyond_accuracy(
-                        entries[:, :k]
-                    )
+                    found = metrics.accuracy(hits[:, :k], sizes)
+                    found |= self._beyond_accuracy(entries[:, :k], to_numpy(batch["sampled"]))
                     columns = {name: pa.array(v, mask=np.isnan(v)) for name, v in found.items()}
                     keys = {name: batch[name] for name in ("model", "segment")}
                     yield pa.record_batch(
@@ -72,10 +73,10 @@ class _ListMeter:
         hits[firsts] = True
         return hits.reshape(entries.shape)
 
-    def _beyond_accuracy(self, entries: Array) -> dict[str, Array]:
+    def _beyond_accuracy(self, entries: Array, sampled: Array) -> dict[str, Array]:
         diversity = np.full(len(entries), np.nan)
         if self.vectors:
-            diversity = metrics.diversity(entries, self.vectors.take(entries[entries >= 0]))
+            diversity[sampled] = metrics.diversity(entries[sampled], self.vectors.take)
         return {"novelty": metrics.novelty(entries, self.surprise.get()), "diversity": diversity}
 
 
@@ -98,11 +99,12 @@ def score(
     truth = trial.truth().withColumn(
         "segment", F.when(F.col("history") < thin_below, "thin").otherwise("heavy")
     )
+    draw = F.pmod(F.xxhash64(*trial.keys), F.lit(2**32)).alias("draw")
     answered = space.cache(
         stacked(
             [
                 truth.join(in_order(found, trial, max(cutoffs)), trial.keys, "left").select(
-                    F.lit(model).alias("model"), "segment", "entries", "answers"
+                    F.lit(model).alias("model"), "segment", "entries", "answers", draw
                 )
                 for model, found in lists.items()
             ]
@@ -120,7 +122,9 @@ def score(
         ItemVectors.of(training, totals).rows(training) if has_content else None,
     )
     schema = ", ".join(f"{name} double" for name in metrics.OF_EACH_LIST)
-    measured = answered.mapInArrow(meter, f"model string, segment string, k int, {schema}")
+    share = _DIVERSITY_SAMPLE * len(lists) / answered.count()
+    marked = answered.withColumn("sampled", F.col("draw") < share * 2**32)
+    measured = marked.mapInArrow(meter, f"model string, segment string, k int, {schema}")
     listable = np.count_nonzero(users if is_tags else training.eligible(totals))
     found = [*_means(measured), *_coverage(answered, cutoffs, int(listable))]
     order = list(lists)

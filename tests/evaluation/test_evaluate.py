@@ -1,6 +1,6 @@
 import random
 import tomllib
-from math import log2
+from math import hypot, log, log2
 
 import pytest
 from pytest import approx
@@ -51,6 +51,21 @@ def test_metrics_agree_with_mllib(spark, table):
         assert found["recall", k].value == approx(theirs.recallAt(k), abs=1e-9)
         assert found["ndcg", k].value == approx(theirs.ndcgAt(k), abs=1e-9)
         assert found["map", k].value == approx(theirs.meanAveragePrecisionAt(k), abs=1e-9)
+
+
+def test_diversity_is_measured_on_a_sample_of_many_users(table, monkeypatch):
+    monkeypatch.setattr("recspark.evaluation.scoring._DIVERSITY_SAMPLE", 50)
+    users = list(map(str, range(200)))
+    frame = rs.Evaluation(models=("popular",), cutoffs=()).metrics(
+        ratings=table(PAIRS, [(user, "seen") for user in users]),
+        items=table("item string, genres string", [("seen", "A"), ("a", "A"), ("b", "A|B")]),
+        test=table(PAIRS, [(user, "a") for user in users]),
+        k=2,
+    )
+    found = measures(frame, "popular")
+    assert 25 < found["diversity", 2]["count"] < 75
+    assert found["ndcg", 2]["count"] == 200
+    assert found["diversity", 2].value == approx(1 - log(2) / hypot(log(2), log(4)))
 
 
 def test_a_missing_list_scores_zero_and_a_repeated_hit_counts_once(table):

@@ -54,12 +54,14 @@ class _Candidates:
     """A row of items for each validation user; `signals` has every signal's score for each."""
 
     signals: Array
-    hits: Array
+    hits: tuple[Array, ...]
     in_tail: Array
     answers: Sparse
 
     def ndcg(self, weights: Array) -> Array:
-        scores = self.signals @ weights[:-1] * np.where(self.in_tail, weights[-1], 1)
+        # As one matrix, since NumPy would multiply each user's rows apart.
+        sums = self.signals.reshape(-1, len(SIGNALS)) @ weights[:-1]
+        scores = sums.reshape(self.in_tail.shape) * np.where(self.in_tail, weights[-1], 1)
         return _ndcg(scores, self.hits, self.answers)
 
 
@@ -99,7 +101,7 @@ class Validation:
         )
         head = regression.head
         inputs = queries.items[:, head].astype(np.float32)
-        barred, hits = seen[:, head].toarray() > 0, answers[:, head].toarray() > 0
+        barred, hits = seen[:, head].toarray() > 0, answers[:, head].toarray().nonzero()
         return [
             _ndcg(
                 np.where(barred, -np.inf, inputs @ regression.weights(*point)), hits, answers
@@ -159,7 +161,7 @@ class Validation:
             tails[rows] = is_tail[chosen]
             # An item that several signals chose stands once.
             signals[rows][np.diff(chosen, prepend=-1) == 0] = 0
-        return _Candidates(signals, hits, tails, answers)
+        return _Candidates(signals, hits.nonzero(), tails, answers)
 
 
 def choose(
@@ -180,12 +182,12 @@ def _largest(scores: Array, count: int) -> Array:
     return np.argpartition(-scores, count - 1, axis=1)[:, :count]
 
 
-def _ndcg(scores: Array, hits: Array, answers: Sparse) -> Array:
-    if not scores.size:
-        return np.zeros(len(scores))
-    top = _largest(scores, min(_DEPTH, scores.shape[1]))
-    top = np.take_along_axis(top, np.argsort(-np.take_along_axis(scores, top, 1), kind="stable"), 1)
-    found = np.take_along_axis(hits, top, 1) & (np.take_along_axis(scores, top, 1) > 0)
-    discounts = 1 / np.log2(np.arange(_DEPTH) + 2)
+def _ndcg(scores: Array, hits: tuple[Array, ...], answers: Sparse) -> Array:
+    """Measure each row of scores, given the (rows, columns) of its hits."""
+    from recspark.ranking.select_kernels import places_of
+
+    rows, columns = hits
+    places = places_of(np.ascontiguousarray(scores), rows, columns, _DEPTH)
+    discounts = np.append(1 / np.log2(np.arange(_DEPTH) + 2), 0.0)
     ideals = np.cumsum(discounts)[np.minimum(row_sizes(answers), _DEPTH) - 1]
-    return found @ discounts[: top.shape[1]] / ideals
+    return np.bincount(rows, discounts[places], len(scores)) / ideals
