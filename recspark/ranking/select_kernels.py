@@ -65,8 +65,13 @@ def best_of_rows(
 ) -> None:
     for row in range(len(entries)):
         row_entries, row_scores = entries[row], scores[row]
+        floor = threshold(row_scores)
         for at in range(starts[row], starts[row + 1]):
-            offer(row_entries, row_scores, columns[at], values[at])
+            # Counts tie often, and rounding is slow.
+            loses_tie = values[at] == row_scores[-1] and columns[at] > row_entries[-1]
+            if values[at] >= floor and not loses_tie:
+                offer(row_entries, row_scores, columns[at], values[at])
+                floor = threshold(row_scores)
 
 
 @kernel
