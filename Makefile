@@ -3,9 +3,11 @@ BIN := .venv/bin
 BIN_35 := .venv-spark35/bin
 CONTRACT := tests/models/test_contract.py
 
-.PHONY: setup demo lint test test-slow test-cluster test-versions benchmark accuracy
+.PHONY: .venv/ready demo lint test test-slow test-cluster test-versions benchmark accuracy
 
+# A first run compiles the kernels and writes the JVM's class archive.
 setup: .venv/ready
+	$(BIN)/recspark demo > /dev/null
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -17,33 +19,33 @@ setup: .venv/ready
 	$(BIN_35)/python -m pip install --quiet --constraint conf/spark-3.5.txt --editable . pytest
 	touch $@
 
-demo: setup
+demo: .venv/ready
 	@$(BIN)/recspark demo
 
-lint: setup
+lint: .venv/ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-test: setup
+test: .venv/ready
 	$(BIN)/python -m pytest --ignore=tests/cluster
 
 test-slow: test-cluster test-versions
 
-test-cluster: setup
+test-cluster: .venv/ready
 	$(BIN)/python -m pytest tests/cluster
 
 # `make test` covers Spark 4 with ANSI mode on, which is its default.
-test-versions: setup .venv-spark35/ready
+test-versions: .venv/ready .venv-spark35/ready
 	$(BIN)/python -m pip install --quiet "pyspark[connect]"
 	RECSPARK_TEST_ANSI=false $(BIN)/python -m pytest $(CONTRACT)
 	RECSPARK_TEST_CONNECT=1 $(BIN)/python -m pytest $(CONTRACT)
 	RECSPARK_TEST_ANSI=true $(BIN_35)/python -m pytest $(CONTRACT)
 	RECSPARK_TEST_ANSI=false $(BIN_35)/python -m pytest --ignore=tests/cluster --ignore=tests/real
 
-benchmark: setup
+benchmark: .venv/ready
 	$(BIN)/python -m pip install --quiet --editable ".[benchmark]"
 	$(BIN)/python -m tests.benchmarks.speed $(ARGS)
 
-accuracy: setup
+accuracy: .venv/ready
 	$(BIN)/python -m tests.benchmarks.accuracy $(ARGS)

@@ -102,7 +102,7 @@ class _View:
 
     def of_user(self, user: str, item: str | None) -> Iterator[Table | str]:
         for _, rows in self._lists("user_tags", "user", user):
-            yield f"Top tags of {user}: " + ", ".join(f"{r['tag']} ({r['score']:g})" for r in rows)
+            yield _top_tags(user, rows)
         for _, rows in self._lists("profiles", "user", user):
             yield f"Top genres of {user}: " + ", ".join(
                 f"{r['genre']} ({r['weight']:.0%})" for r in rows
@@ -114,9 +114,7 @@ class _View:
 
     def of_item(self, item: str) -> Iterator[Table | str]:
         for _, rows in self._lists("item_tags", "item", item):
-            yield f"Top tags of {self._name(item)}: " + ", ".join(
-                f"{r['tag']} ({r['score']:g})" for r in rows
-            )
+            yield _top_tags(self._name(item), rows)
         for job, rows in self._lists("similar_items", "item", item):
             yield table_of(f"Similar to {self._name(item)}{job}", self._items(rows, "similar"))
         for job, rows in self._lists("suggestions", "item", item):
@@ -137,3 +135,7 @@ class _View:
             yield f"Tags suggested to {user} for {self._name(item)}{job}: " + ", ".join(
                 posts[user, item]
             )
+
+
+def _top_tags(subject: str, rows: list[Row]) -> str:
+    return f"Top tags of {subject}: " + ", ".join(f"{r['tag']} ({r['score']:g})" for r in rows)
