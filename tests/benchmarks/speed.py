@@ -2,7 +2,7 @@
 
 Suites: targets (the jobs that have peers), shapes (Parquet, long ids, flat popularity), small and
 large (every job through every entry point), demo, scale (ten times the large tags), and executors
-(one against two, on a standalone cluster).
+(one against two at that size, on a standalone cluster).
 """
 
 import argparse
@@ -135,13 +135,11 @@ class Benchmark:
         cores = sorted(os.sched_getaffinity(0))[:2]
         with starter(home) as start:
             url, _ = start_cluster(start, home, [["taskset", "-c", core] for core in cores])
+            settings = [f"spark.master={url}", "spark.driver.host=127.0.0.1"]
+            settings += ["spark.executor.memory=2g", f"spark.pyspark.python={sys.executable}"]
             for count in (1, 2):
-                settings = [f"spark.master={url}", f"spark.cores.max={count}"]
-                settings += [
-                    "spark.driver.host=127.0.0.1",
-                    f"spark.pyspark.python={sys.executable}",
-                ]
-                self.ours("recommend tag-score", "large", entry="submit", spark=settings)
+                limit = f"spark.cores.max={count}"
+                self.ours("recommend tag-score", "huge", entry="submit", spark=[*settings, limit])
                 print(f"  executors {count}; the memory is the driver's alone")
 
 
