@@ -100,16 +100,14 @@ def score(
         "segment", F.when(F.col("history") < thin_below, "thin").otherwise("heavy")
     )
     draw = F.pmod(F.xxhash64(*trial.keys), F.lit(2**32)).alias("draw")
-    answered = space.cache(
-        stacked(
-            [
-                truth.join(in_order(found, trial, max(cutoffs)), trial.keys, "left").select(
-                    F.lit(model).alias("model"), "segment", "entries", "answers", draw
-                )
-                for model, found in lists.items()
-            ]
+    joined = [
+        truth.join(in_order(found, trial, max(cutoffs)), trial.keys, "left").select(
+            F.lit(model).alias("model"), "segment", "entries", "answers", draw
         )
-    )
+        for model, found in lists.items()
+    ]
+    # Or each model would bring Spark's default of 200 partitions, and each a Python task.
+    answered = space.cache(stacked([frame.coalesce(training.shards.width) for frame in joined]))
 
     is_tags = trial.task == "tags"
     users = totals.tag_users if is_tags else totals.item_users
