@@ -3,7 +3,7 @@ BIN := .venv/bin
 BIN_35 := .venv-spark35/bin
 CONTRACT := tests/models/test_contract.py
 
-.PHONY: .venv/ready demo lint test test-slow test-cluster test-versions benchmark accuracy
+.PHONY: setup demo lint test test-slow test-cluster test-versions benchmark accuracy
 
 # A first run compiles the kernels and writes the JVM's class archive.
 setup: .venv/ready
