@@ -2,7 +2,6 @@
 
 from recspark.errors import RecsparkError
 from recspark.evaluation.evaluate import Evaluation
-from recspark.io.consumers import read_table
 from recspark.models.content import Content
 from recspark.models.describe import Describe
 from recspark.models.genre import Genre
@@ -16,6 +15,7 @@ from recspark.models.suggest.learned import LearnedSuggester
 from recspark.models.suggest.mix import MixSuggester
 from recspark.models.suggest.recency import RecencySuggester
 from recspark.models.tag_score import TagScore
+from recspark.publish.consumers import read_table
 from recspark.settings import Resources
 
 __version__ = "0.1.0"

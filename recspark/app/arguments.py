@@ -8,8 +8,8 @@ from typing import Any, NoReturn
 
 from recspark.app.config import RUN_SETTINGS, merged
 from recspark.errors import ConfigError, unknown
-from recspark.io.options import Input
-from recspark.schema import INPUTS
+from recspark.ingest.options import Input
+from recspark.inputs import INPUTS
 from recspark.settings import Settings, flag, value_type
 
 # These say where one input is, so they cannot be given for all inputs at once.

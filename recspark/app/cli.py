@@ -11,11 +11,11 @@ from recspark.app.arguments import ArgumentParser, add_inputs, add_settings, val
 from recspark.app.config import COMMANDS, RUN_SETTINGS, UNNAMED, Runtime, make_plan, read_config
 from recspark.app.runner import roll_back, run
 from recspark.errors import RecsparkError
-from recspark.io.browse import ArrowFiles, Browser, list_runs
-from recspark.io.folder import Folder
+from recspark.inputs import INPUTS
+from recspark.publish.browse import ArrowFiles, Browser, list_runs
+from recspark.publish.folder import Folder
 from recspark.report import terminal
 from recspark.report.show import show
-from recspark.schema import INPUTS
 
 Typed = dict[str, Any]
 _GROUPS = {

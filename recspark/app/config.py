@@ -8,15 +8,15 @@ from datetime import date
 from pathlib import Path
 from typing import Any, TypeVar
 
+from recspark.app.secrets import Secrets
 from recspark.errors import ConfigError, unknown
 from recspark.evaluation.evaluate import Evaluation
-from recspark.features.values import parse_moment
-from recspark.io.options import Input
-from recspark.io.publish import Publishing
-from recspark.io.secrets import Secrets
+from recspark.ingest.options import Input
+from recspark.ingest.values import parse_moment
+from recspark.inputs import INPUTS
 from recspark.models.base import Model
 from recspark.models.registry import MODELS
-from recspark.schema import INPUTS
+from recspark.publish.publisher import Publishing
 from recspark.settings import Cut, Resources, Settings, flag, setting
 
 T = TypeVar("T")

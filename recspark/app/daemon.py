@@ -5,7 +5,7 @@ import runpy
 
 import pyarrow as pa
 
-from recspark.features.hashing import stable_hash
+from recspark.ingest.hashing import stable_hash
 
 # Numba loads most of itself when the first kernel runs.
 stable_hash(pa.array([""]))

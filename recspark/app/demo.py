@@ -5,7 +5,7 @@ from importlib.resources import files
 
 from recspark.app.config import make_plan, read_config
 from recspark.app.runner import run
-from recspark.io.browse import Browser
+from recspark.publish.browse import Browser
 from recspark.report.show import show
 
 _SAMPLE = files("recspark") / "sample"

@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from py4j.protocol import Py4JError, Py4JNetworkError
 from pyspark.errors import PySparkException
 
+from recspark.app.secrets import Secrets
 from recspark.errors import DataError, RecsparkError
-from recspark.io.secrets import Secrets
 
 _UNREADABLE_FILE = re.compile(
     r"FAILED_READ_FILE|CANNOT_READ_FILE|error while reading file|EOFException"

@@ -12,18 +12,17 @@ from pyspark.sql import SparkSession
 import recspark
 from recspark.app.config import Job, Plan, Runtime
 from recspark.app.failures import explained
+from recspark.app.secrets import Secrets
 from recspark.app.session import spark_session
 from recspark.distributed.table import Table
 from recspark.distributed.workspace import Workspace
 from recspark.errors import DataError
 from recspark.evaluation.evaluate import Evaluation
 from recspark.features.catalogue import titles
-from recspark.features.dataset import Dataset
-from recspark.io.delimited import display_name
-from recspark.io.hadoop import HadoopFiles
-from recspark.io.publish import Publisher, Publishing
-from recspark.io.readers import Reader
-from recspark.io.secrets import Secrets
+from recspark.files import HadoopFiles, display_name
+from recspark.ingest.dataset import Dataset
+from recspark.ingest.readers import Reader
+from recspark.publish.publisher import Publisher, Publishing
 from recspark.report import terminal
 from recspark.report.progress import Progress
 

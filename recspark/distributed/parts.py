@@ -15,7 +15,7 @@ from typing import Any, Generic, TypeVar
 
 import pyarrow as pa
 from pyspark import TaskContext
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from recspark.distributed.cells import SCHEMA, from_cells, to_cells
@@ -23,6 +23,7 @@ from recspark.distributed.fetching import SLICE_SCHEMA, fetch, to_slices
 from recspark.distributed.packing import pack, unpack
 from recspark.distributed.placement import keys_for
 from recspark.distributed.workspace import Shipped, Workspace
+from recspark.frames import spread_over, stacked
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -35,23 +36,6 @@ _VALUES_PER_TASK = 16
 
 def _values(batches: Batches) -> Iterator[Any]:
     return map(unpack, from_cells(batches))
-
-
-def stacked(frames: Sequence[DataFrame]) -> DataFrame:
-    """Union frames in halves, since Spark analyses each union anew."""
-    half = len(frames) // 2
-    return stacked(frames[:half]).union(stacked(frames[half:])) if half else frames[0]
-
-
-def spread_over(
-    spark: SparkSession, values: Sequence[T], tasks: int
-) -> tuple[DataFrame, Callable[[Batches], Iterator[T]]]:
-    """Share small values among tasks: return a frame, and what reads a partition's values."""
-
-    def read(batches: Batches) -> Iterator[T]:
-        return (values[n] for batch in batches for n in batch.column(0).to_pylist())
-
-    return spark.range(0, len(values), 1, tasks), read
 
 
 def _partition_id() -> int:

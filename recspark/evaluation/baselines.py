@@ -12,11 +12,11 @@ from recspark.arrays import Array, Sparse, grouped, sparse
 from recspark.distributed.matrix import Matrix
 from recspark.distributed.parts import Batches, Parts
 from recspark.distributed.table import Table
-from recspark.features.coding import to_numpy
-from recspark.features.dataset import Dataset
-from recspark.features.events import Events
-from recspark.features.shard import Shard
 from recspark.features.totals import Totals
+from recspark.ingest.coding import to_numpy
+from recspark.ingest.dataset import Dataset
+from recspark.ingest.events import Events
+from recspark.ingest.shard import Shard
 from recspark.models.index import Index
 from recspark.models.recommender import EventRecommender, Scorer
 from recspark.models.suggest.base import Suggester, TagRanker

@@ -15,12 +15,13 @@ from recspark.evaluation.metrics import ACCURACY
 from recspark.evaluation.samples import data_shape, sample_lists
 from recspark.evaluation.scoring import Measure, score
 from recspark.evaluation.splits import SplitSettings, Trial, given_test
-from recspark.features.dataset import Dataset
-from recspark.features.shard import Shard
+from recspark.ingest.dataset import Dataset
+from recspark.ingest.shard import Shard
+from recspark.inputs import EVENTS, ITEM_FILTERS
 from recspark.models.base import Model, Options
 from recspark.models.likes import LikeSettings
 from recspark.models.registry import MODELS
-from recspark.schema import EVENTS, ITEM_FILTERS, OUTPUTS
+from recspark.schema import OUTPUTS
 from recspark.settings import MAX_K, setting
 
 _BASELINE, _OUTSIDE = "popular", "outside"

@@ -11,9 +11,9 @@ from recspark.arrays import Array, row_sizes
 from recspark.distributed.parts import stacked
 from recspark.evaluation.splits import Trial
 from recspark.features.catalogue import titles
-from recspark.features.dataset import Dataset
-from recspark.features.shard import Shard
 from recspark.features.splitting import saved_or_rated
+from recspark.ingest.dataset import Dataset
+from recspark.ingest.shard import Shard
 
 _SAMPLES = 4
 _SHOWN = 10

@@ -16,10 +16,10 @@ from recspark.distributed.parts import Batches, stacked
 from recspark.distributed.workspace import Shipped
 from recspark.evaluation import metrics
 from recspark.evaluation.splits import Trial
-from recspark.features.coding import to_numpy
-from recspark.features.dataset import Dataset
 from recspark.features.vectors import ItemVectors
-from recspark.features.vocabulary import Vocabulary
+from recspark.ingest.coding import to_numpy
+from recspark.ingest.dataset import Dataset
+from recspark.ingest.vocabulary import Vocabulary
 
 Measure = dict[str, Any]
 _Z_95 = 1.959963984540054

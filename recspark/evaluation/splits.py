@@ -10,9 +10,6 @@ from pyspark.sql import DataFrame
 from recspark.arrays import Array, Sparse, row_sizes, run_starts
 from recspark.distributed.parts import Batches
 from recspark.errors import DataError
-from recspark.features.dataset import Dataset
-from recspark.features.events import Events
-from recspark.features.shard import Shard
 from recspark.features.splitting import (
     HELD_OUT,
     held_out,
@@ -21,7 +18,10 @@ from recspark.features.splitting import (
     pair_draws,
     saved_or_rated,
 )
-from recspark.schema import EVENTS
+from recspark.ingest.dataset import Dataset
+from recspark.ingest.events import Events
+from recspark.ingest.shard import Shard
+from recspark.inputs import EVENTS
 from recspark.settings import Settings, setting
 
 _TIME_BINS = 1 << 16

@@ -1,1 +1,1 @@
-"""Raw tables to checked events, counts and weights."""
+"""Histories to counts, statistics and vectors."""

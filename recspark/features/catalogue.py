@@ -8,8 +8,8 @@ import pyarrow as pa
 from recspark.arrays import Array, Sparse, grouped, sparse
 from recspark.distributed.parts import Batches, Parts
 from recspark.distributed.table import Table
-from recspark.features.cleaning import Chunk
-from recspark.features.dataset import Dataset
+from recspark.ingest.cleaning import Batch
+from recspark.ingest.dataset import Dataset
 
 # A guess that only sizes the bands of a matrix.
 _GENRES_AND_WORDS_PER_ITEM = 68
@@ -21,7 +21,7 @@ def catalogue_counts(data: Dataset, *columns: str) -> Parts[Sparse]:
     names, items = data.names, data.size("item")
     starts = np.cumsum([0, *map(data.size, columns)])
 
-    def counts(chunk: Chunk) -> Iterator[Sparse]:
+    def counts(chunk: Batch) -> Iterator[Sparse]:
         owners = names.get().codes("item", chunk.ids["item"])
         for column, start in zip(columns, starts, strict=False):
             if column in chunk.lists:
@@ -41,7 +41,7 @@ def titles(data: Dataset) -> Table:
     """List each item once, with the first of its titles in the order of their text."""
     names, tasks = data.names, data.size("item") // _TITLES_PER_TASK + 1
 
-    def deal(chunk: Chunk) -> Iterator[tuple[int, pa.Table]]:
+    def deal(chunk: Batch) -> Iterator[tuple[int, pa.Table]]:
         items = names.get().codes("item", chunk.ids["item"])
         given = pa.nulls(len(items), pa.string()) if chunk.titles is None else chunk.titles
         for task, rows in grouped(items % tasks):

@@ -7,11 +7,11 @@ import pyarrow as pa
 
 from recspark.arrays import Array, run_starts
 from recspark.distributed.parts import Parts
-from recspark.features.events import Events
-from recspark.features.hashing import stable_hash, uniform
-from recspark.features.shard import Shard
-from recspark.features.sharding import merge_shards
-from recspark.schema import EVENTS
+from recspark.ingest.events import Events
+from recspark.ingest.hashing import stable_hash, uniform
+from recspark.ingest.shard import Shard
+from recspark.ingest.sharding import merge_shards
+from recspark.inputs import EVENTS
 
 HELD_OUT = "held"
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from recspark.arrays import Array, row_sizes, run_starts
-from recspark.features.shard import Shard
+from recspark.ingest.shard import Shard
 
 # It travels in one byte.
 _THICK = 255

@@ -17,9 +17,9 @@ from recspark.arrays import (
 from recspark.distributed.matrix import Band, Matrix, Rows
 from recspark.distributed.workspace import Shipped
 from recspark.features.catalogue import catalogue_counts, catalogue_sizes
-from recspark.features.dataset import Dataset
-from recspark.features.shard import Shard
 from recspark.features.totals import Totals
+from recspark.ingest.dataset import Dataset
+from recspark.ingest.shard import Shard
 
 FEATURES = ("tag", "genre", "word")
 

@@ -12,10 +12,10 @@ from pyspark.sql import DataFrame
 from recspark.distributed.table import Table
 from recspark.distributed.workspace import Workspace
 from recspark.errors import ConfigError, unknown
-from recspark.features.columns import ColumnMatcher
-from recspark.features.dataset import Dataset
-from recspark.features.source import Spelling, frame_source
-from recspark.features.values import parse_moment
+from recspark.ingest.columns import ColumnMatcher
+from recspark.ingest.dataset import Dataset
+from recspark.ingest.source import Spelling, frame_source
+from recspark.ingest.values import parse_moment
 from recspark.settings import Cut, Resources, Settings
 
 

@@ -9,8 +9,8 @@ from recspark.arrays import Array
 from recspark.distributed.matrix import Band, Matrix
 from recspark.distributed.parts import Batches, Parts
 from recspark.distributed.table import Table
-from recspark.features.dataset import Dataset
-from recspark.features.shard import Shard
+from recspark.ingest.dataset import Dataset
+from recspark.ingest.shard import Shard
 from recspark.ranking.top import Top
 
 # Bounds the lists that a task holds at a time.

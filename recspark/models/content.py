@@ -7,10 +7,10 @@ import numpy as np
 from pyspark.sql import DataFrame
 
 from recspark.arrays import Sparse, scale_rows, unit_rows
-from recspark.features.dataset import Dataset
-from recspark.features.shard import Shard
 from recspark.features.totals import Totals
 from recspark.features.vectors import FEATURES, ItemVectors
+from recspark.ingest.dataset import Dataset
+from recspark.ingest.shard import Shard
 from recspark.models.base import Options
 from recspark.models.batches import profile_cost
 from recspark.models.index import Index

@@ -8,8 +8,8 @@ from pyspark.sql import DataFrame
 
 from recspark.distributed.parts import Batches
 from recspark.distributed.table import Table
-from recspark.features.dataset import Dataset
-from recspark.features.shard import Shard
+from recspark.ingest.dataset import Dataset
+from recspark.ingest.shard import Shard
 from recspark.models.base import Model, Options
 from recspark.models.batches import as_queries, row_lists, user_batches
 from recspark.ranking.top import Top

@@ -23,9 +23,9 @@ from recspark.distributed.table import Table
 from recspark.distributed.workspace import Shipped
 from recspark.errors import DataError
 from recspark.features.catalogue import catalogue_counts
-from recspark.features.dataset import Dataset
-from recspark.features.shard import Shard
 from recspark.features.totals import Totals
+from recspark.ingest.dataset import Dataset
+from recspark.ingest.shard import Shard
 from recspark.models.base import Options
 from recspark.models.batches import user_batches
 from recspark.models.likes import DecaySettings

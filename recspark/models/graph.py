@@ -6,9 +6,9 @@ from typing import Self, Unpack
 from pyspark.sql import DataFrame
 
 from recspark.arrays import Sparse
-from recspark.features.dataset import Dataset
-from recspark.features.shard import Shard
 from recspark.features.totals import Totals
+from recspark.ingest.dataset import Dataset
+from recspark.ingest.shard import Shard
 from recspark.models.base import Options
 from recspark.models.recommender import LIST_FILTERS, Recommender, Scorer
 from recspark.models.tag_graph import TagGraph, WalkSettings, first_steps

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from recspark.arrays import Array
-from recspark.features.events import Events
-from recspark.features.values import DAY
+from recspark.ingest.events import Events
+from recspark.ingest.values import DAY
 from recspark.settings import Settings, setting
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from recspark.arrays import Sparse
-from recspark.features.dataset import Dataset
-from recspark.features.shard import Shard
 from recspark.features.totals import Totals
+from recspark.ingest.dataset import Dataset
+from recspark.ingest.shard import Shard
 from recspark.models.recommender import EventRecommender, Scorer
 from recspark.ranking.top import Top, best_first
 

@@ -12,14 +12,14 @@ from pyspark.sql import DataFrame
 from recspark.arrays import Array, Sparse
 from recspark.distributed.parts import Batches
 from recspark.distributed.table import Table
-from recspark.features.dataset import Dataset
-from recspark.features.shard import Shard
 from recspark.features.totals import Totals
+from recspark.ingest.dataset import Dataset
+from recspark.ingest.shard import Shard
+from recspark.inputs import EVENTS
 from recspark.models.base import Model, Options
 from recspark.models.batches import user_batches
 from recspark.models.likes import LikeSettings
 from recspark.ranking.top import Top, best_first
-from recspark.schema import EVENTS
 
 LIST_FILTERS = ("users", "allow_items", "deny_items")
 _FILL_SOURCE = "popular"

@@ -6,12 +6,12 @@ from typing import Unpack
 from pyspark.sql import DataFrame
 
 from recspark.distributed.table import Table
-from recspark.features.dataset import Dataset
 from recspark.features.vectors import ItemVectors
+from recspark.ingest.dataset import Dataset
+from recspark.inputs import ITEM_FILTERS
 from recspark.models.base import Model, Options
 from recspark.models.batches import as_queries, row_lists
 from recspark.models.index import Index
-from recspark.schema import ITEM_FILTERS
 
 
 @dataclass(frozen=True, kw_only=True)

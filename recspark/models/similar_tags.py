@@ -8,7 +8,7 @@ from pyspark.sql import DataFrame
 from recspark.arrays import row_sizes, unit_rows
 from recspark.distributed.matrix import Matrix
 from recspark.distributed.table import Table
-from recspark.features.dataset import Dataset
+from recspark.ingest.dataset import Dataset
 from recspark.models.base import Model, Options
 from recspark.models.batches import as_queries, row_lists
 from recspark.models.index import Index

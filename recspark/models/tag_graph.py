@@ -12,9 +12,9 @@ from recspark.arrays import Sparse, row_shares, sparse
 from recspark.distributed.matrix import Matrix
 from recspark.distributed.workspace import map_file
 from recspark.errors import DataError
-from recspark.features.dataset import Dataset
-from recspark.features.shard import Shard
 from recspark.features.totals import Totals
+from recspark.ingest.dataset import Dataset
+from recspark.ingest.shard import Shard
 from recspark.ranking.walk import Walker, encode_nodes
 from recspark.settings import Settings, setting
 

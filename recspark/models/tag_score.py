@@ -8,9 +8,9 @@ from pyspark.sql import DataFrame
 
 from recspark.arrays import Sparse, inverse, row_sizes, scale_columns, scale_rows
 from recspark.distributed.matrix import Rows
-from recspark.features.dataset import Dataset
-from recspark.features.shard import Shard
 from recspark.features.totals import Totals
+from recspark.ingest.dataset import Dataset
+from recspark.ingest.shard import Shard
 from recspark.models.base import Options
 from recspark.models.batches import as_queries
 from recspark.models.index import Index

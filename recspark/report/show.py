@@ -7,7 +7,7 @@ from typing import Protocol
 from rich.table import Table
 
 from recspark.errors import DataError
-from recspark.features.words import normal_tag
+from recspark.ingest.words import normal_tag
 from recspark.report.terminal import Row, print_all, table_of
 
 _TAGS_OF_AN_ITEM = 3

@@ -136,11 +136,11 @@ def test_the_demo_shows_each_kind_of_result_and_show_needs_no_jvm(cli, out):
 LAYERS = [
     {"__main__"},
     {"app"},
-    {"io", "report", "evaluation"},
+    {"publish", "report", "evaluation"},
     {"models"},
-    {"features", "ranking"},
+    {"features", "ranking", "ingest"},
     {"distributed"},
-    {"schema", "settings", "compiled"},
+    {"schema", "inputs", "settings", "compiled", "files", "frames"},
     {"arrays", "errors"},
 ]
 

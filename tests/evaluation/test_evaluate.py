@@ -9,9 +9,9 @@ import recspark as rs
 from recspark.app.config import make_plan
 from recspark.distributed.workspace import Workspace
 from recspark.evaluation.splits import SplitSettings
-from recspark.features.columns import ColumnMatcher
-from recspark.features.dataset import Dataset
-from recspark.features.source import Spelling, frame_source
+from recspark.ingest.columns import ColumnMatcher
+from recspark.ingest.dataset import Dataset
+from recspark.ingest.source import Spelling, frame_source
 from tests.models import oracle
 from tests.models.world import make_world
 from tests.support import SAMPLE

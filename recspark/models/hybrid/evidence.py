@@ -7,14 +7,14 @@ import numpy as np
 from recspark.arrays import Array, Sparse, inverse
 from recspark.distributed.matrix import Matrix, Rows
 from recspark.distributed.workspace import Shipped
-from recspark.features.dataset import Dataset
-from recspark.features.events import Events
-from recspark.features.shard import Shard
 from recspark.features.splitting import pair_draws, sample_users
 from recspark.features.vectors import ItemVectors, Weighting
+from recspark.ingest.dataset import Dataset
+from recspark.ingest.events import Events
+from recspark.ingest.shard import Shard
+from recspark.inputs import EVENTS
 from recspark.models.hybrid.signals import FEATURES_KEPT, Queries, histories, popularity_prior
 from recspark.ranking.top import strongest
-from recspark.schema import EVENTS
 
 # Co-occurrence grows with the square of a history, so a longer one is thinned to about this.
 _LONGEST_HISTORY = 2_000

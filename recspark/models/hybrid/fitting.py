@@ -9,8 +9,6 @@ import numpy as np
 from recspark.arrays import Array, Sparse, inverse, row_sizes, scale_rows
 from recspark.distributed.parts import Parts
 from recspark.distributed.workspace import Shipped
-from recspark.features.dataset import Dataset
-from recspark.features.shard import Shard
 from recspark.features.splitting import (
     held_out,
     hold_out,
@@ -19,6 +17,8 @@ from recspark.features.splitting import (
     saved_or_rated,
     user_draws,
 )
+from recspark.ingest.dataset import Dataset
+from recspark.ingest.shard import Shard
 from recspark.models.hybrid.evidence import Evidence, gather
 from recspark.models.hybrid.signals import (
     FEATURE_SIGNALS,

@@ -18,8 +18,8 @@ from recspark.arrays import (
     unit_rows,
 )
 from recspark.distributed.matrix import Rows
-from recspark.features.shard import Shard
 from recspark.features.vectors import Weighting
+from recspark.ingest.shard import Shard
 from recspark.ranking.product import Tile, tiles_of, top_products
 from recspark.ranking.top import best_first, parts_of, strongest
 

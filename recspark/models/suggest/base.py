@@ -13,10 +13,10 @@ from recspark.arrays import Array, slices_within
 from recspark.distributed.matrix import Rows
 from recspark.distributed.parts import Batches
 from recspark.distributed.table import Table
-from recspark.features.dataset import Dataset
-from recspark.features.events import Events
-from recspark.features.shard import Shard
 from recspark.features.totals import Totals
+from recspark.ingest.dataset import Dataset
+from recspark.ingest.events import Events
+from recspark.ingest.shard import Shard
 from recspark.models.base import Model, Options
 from recspark.ranking.top import Top, best_first
 

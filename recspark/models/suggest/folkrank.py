@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from recspark.arrays import Sparse, inverse, row_sizes, scale_rows, sparse
-from recspark.features.dataset import Dataset
-from recspark.features.events import Events
-from recspark.features.shard import Shard
 from recspark.features.totals import Totals
+from recspark.ingest.dataset import Dataset
+from recspark.ingest.events import Events
+from recspark.ingest.shard import Shard
 from recspark.models.suggest.base import Suggester, TagRanker
 from recspark.models.tag_graph import TagGraph, WalkSettings, first_steps
 from recspark.ranking.top import Top

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from recspark.arrays import Array, Sparse, spans, sparse
-from recspark.features.events import Events
-from recspark.features.shard import Shard
+from recspark.ingest.events import Events
+from recspark.ingest.shard import Shard
 
 
 @dataclass(frozen=True)

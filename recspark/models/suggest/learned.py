@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from recspark.arrays import Array, entry_rows, values_at, with_values
-from recspark.features.dataset import Dataset
-from recspark.features.events import Events
-from recspark.features.shard import Shard
 from recspark.features.splitting import latest_posts, sample_users
 from recspark.features.totals import Totals
+from recspark.ingest.dataset import Dataset
+from recspark.ingest.events import Events
+from recspark.ingest.shard import Shard
 from recspark.models.suggest.base import Suggester, TagRanker, item_tag_rows, pair_batches
 from recspark.models.suggest.history import History
 from recspark.models.suggest.signals import candidates

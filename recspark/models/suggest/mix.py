@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from recspark.arrays import Sparse, inverse, row_maxima, scale_rows
-from recspark.features.dataset import Dataset
-from recspark.features.events import Events
-from recspark.features.shard import Shard
 from recspark.features.totals import Totals
+from recspark.ingest.dataset import Dataset
+from recspark.ingest.events import Events
+from recspark.ingest.shard import Shard
 from recspark.models.suggest.base import Suggester, TagRanker, item_tag_rows
 from recspark.ranking.top import Top
 from recspark.settings import setting

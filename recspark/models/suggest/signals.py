@@ -17,8 +17,8 @@ from recspark.arrays import (
     unit_rows,
     values_at,
 )
-from recspark.features.events import Events
-from recspark.features.shard import Shard
+from recspark.ingest.events import Events
+from recspark.ingest.shard import Shard
 from recspark.models.suggest.history import History
 from recspark.ranking.top import strongest
 

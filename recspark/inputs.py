@@ -1,0 +1,37 @@
+"""The columns of every input."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Contract:
+    """The columns of an input. Each entry of `required` lists columns of which one must exist."""
+
+    required: tuple[tuple[str, ...], ...]
+    optional: tuple[str, ...] = ()
+    doc: str = ""
+
+    @property
+    def roles(self) -> tuple[str, ...]:
+        return (*(role for choice in self.required for role in choice), *self.optional)
+
+
+_PAIR = (("user",), ("item",))
+INPUTS = {
+    "taggings": Contract((*_PAIR, ("tags", "tag")), ("time",), "user, item, tags or tag, [time]"),
+    "ratings": Contract(_PAIR, ("rating", "time"), "user, item, [rating], [time]"),
+    "items": Contract((("item",),), ("title", "genres", "text"), "item, [title], [genres], [text]"),
+    "pairs": Contract(_PAIR, ("time",), "user, item, [time]: the posts to suggest tags for"),
+    "interests": Contract(
+        (("user",), ("tag", "tags", "genre", "genres")), (), "user, tag or genre"
+    ),
+    "users": Contract((("user",),), (), "the users who get lists; by default everyone"),
+    "allow_items": Contract((("item",),), (), "the only items that may be listed"),
+    "deny_items": Contract((("item",),), (), "items that must not be listed"),
+    "test": Contract(
+        _PAIR, ("rating", "tags", "tag", "time"), "held-out events, in place of a split"
+    ),
+    "lists": Contract((*_PAIR, ("rank",)), ("tag",), "another system's user, item, [tag], rank"),
+}
+EVENTS = ("taggings", "ratings")
+ITEM_FILTERS = ("allow_items", "deny_items")

@@ -1,1 +1,0 @@
-"""Reading inputs and publishing results: the only code that touches users' paths."""

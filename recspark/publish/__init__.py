@@ -1,0 +1,1 @@
+"""DataFrames to a published folder, and back."""

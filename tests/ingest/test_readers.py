@@ -1,0 +1,126 @@
+"""Files, folders and tables, through the command line."""
+
+import gzip
+import json
+
+import pytest
+
+from tests.support import column_of
+
+ROWS = [("1", "007", "café"), ("1", "7", "tea"), (str(2**53 + 1), "007", "café")]
+TEXT = "user,item,tag\n" + "".join(",".join(row) + "\n" for row in ROWS)
+EXPECTED = {"1": ["café", "tea"], str(2**53 + 1): ["café"]}
+
+
+@pytest.fixture
+def tags_in(cli, out):
+    def describe(source):
+        cli(f"describe {source} --output @out")
+        return column_of(out.rows("user_tags"), "user", "tag")
+
+    return describe
+
+
+def test_a_folder_of_parts_with_different_layouts(write, tags_in):
+    write("in/a [1].csv", "user,item,tag\n1,007,café\n")
+    write(
+        "in/day=2/b.tsv.gz",
+        gzip.compress(f"tag\titem\tuser\ntea\t7\t1\ncafé\t007\t{2**53 + 1}\n".encode()),
+    )
+    write("in/_SUCCESS", "not data")
+    write("in/empty.csv", "")
+    assert tags_in("--taggings @in") == EXPECTED
+
+
+def test_a_glob_of_json_lines(write, tags_in):
+    for number, (user, item, tag) in enumerate(ROWS):
+        write(f"in/{number}.jsonl", json.dumps({"userId": int(user), "item": item, "tags": [tag]}))
+    assert tags_in("--taggings @in/*.jsonl") == EXPECTED
+
+
+@pytest.mark.parametrize("source", ["parquet", "orc", "table"])
+def test_typed_sources_keep_their_id_types(source, table, tags_in, tmp_path):
+    frame = table("user long, item string, tag string", [(int(u), i, t) for u, i, t in ROWS])
+    if source == "table":
+        frame.write.saveAsTable("bookmarks")
+    else:
+        frame.write.partitionBy("tag").save(str(tmp_path / "in"), source)
+    found = tags_in("--taggings-table bookmarks" if source == "table" else "--taggings @in")
+    assert found == {int(user): tags for user, tags in EXPECTED.items()}
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "gbk", "utf-16"])
+def test_other_encodings_need_the_option(encoding, write, cli, tags_in):
+    write("in.csv", TEXT.encode(encoding))
+    assert "--encoding" in cli("describe --taggings @in.csv --output @out", code=3).err
+    assert tags_in(f"--taggings @in.csv --encoding {encoding}") == EXPECTED
+
+
+@pytest.mark.parametrize("name", ["in.csv", "in.csv.gz"])
+def test_a_large_file_is_read_in_pieces_that_agree_on_the_list_separator(
+    name, write, tags_in, monkeypatch
+):
+    monkeypatch.setattr("recspark.ingest.text_files._SMALL_FILE_BYTES", 0)
+    monkeypatch.setattr("recspark.ingest.stretches.CHUNK_BYTES", 2000)
+    lines = [f"a,{n},pop;rap\r\n" for n in range(300)] + [f"b,{n},hip hop\r\n" for n in range(200)]
+    content = ("\ufeffExport\r\nuser,item,tags\r\n" + "".join(lines)).encode()
+    write(name, gzip.compress(content) if name.endswith(".gz") else content)
+    assert tags_in(f"--taggings @{name}") == {"a": ["pop", "rap"], "b": ["hip hop"]}
+
+
+def test_a_bad_byte_far_into_a_file_is_an_error(write, cli):
+    write("in.tsv", b"1\t2\tcss\n" * 50_000 + b"1\t2\tcaf\xe9\n")
+    assert "--encoding" in cli("describe --taggings @in.tsv --output @out", code=3).err
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("other.csv", TEXT, "does not exist"),
+        ("in.csv", "", "has no rows"),
+        ("in.csv", "user,item,tag\n", "has no rows"),
+        ("in.csv", b"PK\x03\x04", "zip archive"),
+        ("in.csv", b"PAR1 cut short", "cannot"),
+        ("in.csv", '{"user": 1, "item": 2, "tag": "a"}\n{"user": 1,\n', "not a JSON object"),
+        ("in.csv", TEXT + "1\n", "in.csv: the row has 1 columns"),
+    ],
+)
+def test_unusable_input_is_a_short_error_and_publishes_nothing(
+    name, content, message, write, cli, out
+):
+    write(name, content)
+    error = cli("describe --taggings @in.csv --output @out", code=3).err
+    assert message in error
+    assert "\tat " not in error
+    assert not out.path.exists()
+
+
+def test_a_hidden_file_is_not_read_as_empty(write, cli):
+    write("_in.csv", TEXT)
+    assert "Rename it" in cli("describe --taggings @_in.csv --output @out", code=3).err
+
+
+def test_with_a_tolerance_bad_rows_go_to_a_table_and_are_counted(write, cli, out):
+    write("ratings.csv", "user,item,rating\n1,a,5\n2,gone,4\n2,a,abc\n3\n")
+    write("items.csv", "item,title,genres\na,A,Drama\n")
+    command = "recommend popular --ratings @ratings.csv --items @items.csv --output @out"
+    cli(f"{command} --max-bad-share 0.4", code=3)
+    cli(f"{command} --max-bad-share 0.5")
+    assert [row["row"] for row in out.rows("rejects")] == ["2,a,abc", "3"]
+    facts = out.manifest()["inputs"]["ratings"]
+    assert (facts["rows"], facts["rejected"], facts["items_not_in_catalogue"]) == (2, 2, 1)
+    assert column_of(out.rows(), "user", "item") == {"1": ["gone"], "2": ["a"]}
+
+
+def test_ids_that_one_file_spells_as_decimals_are_noticed(write, cli):
+    write("ratings.csv", "1,31.0,5\n")
+    write("items.csv", "31,Heat,Crime\n")
+    command = "recommend genre --ratings @ratings.csv --items @items.csv --output @out"
+    assert "like '31', and they like '31.0'" in cli(command, code=3).err
+
+
+def test_a_time_is_asked_for_only_where_it_would_be_used(write, cli):
+    write("in.csv", "user,item,tag,when\n1,a,x,1614859200\n")
+    cli("describe --taggings @in.csv --output @out")
+    error = cli("describe --taggings @in.csv --output @out --as-of 2024-01-01", code=3).err
+    assert "--taggings-column time=when" in error

@@ -1,0 +1,190 @@
+"""Nothing that a run does may harm what is published."""
+
+import json
+import os
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+from pyspark.sql import functions as F
+
+from recspark import read_table
+from recspark.app.secrets import Secrets
+from recspark.files import HadoopFiles
+from recspark.publish import lock
+from recspark.publish.publisher import Publisher, Publishing
+from tests.support import column_of
+
+
+def ratings(users):
+    rows = (f"{n},{n % 7},5,2024-01-{n % 28 + 1:02}\n" for n in range(users))
+    return "user,item,rating,time\n" + "".join(rows)
+
+
+@pytest.fixture
+def night(cli, write):
+    def run(users, options="", code=0):
+        write("ratings.csv", ratings(users))
+        return cli(f"recommend popular --ratings @ratings.csv --output @out {options}", code=code)
+
+    return run
+
+
+def users_in(out):
+    return len({row["user"] for row in out.rows()})
+
+
+def test_the_layout_and_the_manifest(night, out, cli, write):
+    night(30, "--k 2")
+    (run,) = out.runs()
+    assert out.latest()["format"] == 1
+    assert out.latest()["tables"] == {"recommendations": f"runs/{run}/recommendations"}
+    manifest = out.manifest()
+    assert manifest["as_of"] == "2024-01-28T00:00:00.000Z"
+    assert manifest["settings"] == {
+        "recommend popular": {"command": "recommend popular", "k": 2, "min_rating": 4}
+    }
+    assert manifest["tables"]["recommendations"]["rows"] == len(out.rows()) == 60
+    assert manifest["tables"]["recommendations"]["lists"] == 30
+    assert cli("path @out").out.strip() == str(out.location())
+
+    write("tags.tsv", "1\t2\tjazz\n")
+    cli("describe --taggings @tags.tsv --output @out")
+    assert set(out.latest()["tables"]) == {"recommendations", "user_tags", "item_tags"}
+
+
+def test_a_much_smaller_night_is_held_and_can_be_forced_and_rolled_back(night, out, cli):
+    night(100)
+    error = night(10, code=4).err
+    assert "the ratings input has 10 rows, against 100" in error
+    assert users_in(out) == 100
+    assert "not published" in cli("runs @out").out
+
+    cli(f"rollback @out --to {out.runs()[1]}")
+    assert users_in(out) == 10
+    cli("rollback @out")
+    assert users_in(out) == 100
+    assert "no earlier version" in cli("rollback @out", code=3).err
+    night(12, "--force")
+    assert users_in(out) == 12
+
+
+def test_a_backfill_is_stored_and_only_an_explicit_as_of_makes_one(night, out):
+    night(28)
+    assert "backfill" in night(28, "--as-of 2024-01-05").err
+    assert (len(out.runs()), users_in(out)) == (2, 28)
+    night(20, "--k 1")
+    assert users_in(out) == 20
+
+
+def test_retention_spares_current_tables_and_other_files(night, out, cli, write):
+    write("tags.tsv", "1\t2\tjazz\n")
+    notes = write("out/runs/notes.txt", "mine")
+    cli("describe --taggings @tags.tsv --output @out")
+    night(20)
+    kept, dropped, _ = out.runs()
+    night(20, "--keep-runs 1")
+    assert kept in out.runs()
+    assert dropped not in out.runs()
+    assert notes.read_text() == "mine"
+    assert all(out.everything().values())
+
+
+def test_the_output_folder_may_be_the_input(write, cli, out):
+    source = write("out/ratings.csv", ratings(20))
+    for _ in range(2):
+        cli("recommend popular --ratings @out --output @out")
+    assert source.read_text() == ratings(20)
+    assert out.manifest()["inputs"]["ratings"]["rows"] == 20
+
+
+def test_someone_elses_latest_json_is_left_alone(write, night):
+    theirs = write("out/latest.json", '{"mine": true}')
+    assert "not written by recspark" in night(20, code=3).err
+    assert theirs.read_text() == '{"mine": true}'
+
+
+def test_a_failure_in_the_write_stage_keeps_the_last_run(night, out, monkeypatch):
+    night(20)
+    before, write_table = out.everything(), Publisher.write_table
+    with monkeypatch.context() as patch:
+        failing = F.when(F.col("user") == "19", F.raise_error("No space left on device"))
+        patch.setattr(
+            Publisher,
+            "write_table",
+            lambda self, name, table: write_table(
+                self, name, replace(table, casts={"x": failing.cast("int")})
+            ),
+        )
+        assert "No space left" in night(30, code=1).err
+    assert out.everything() == before
+    night(30)
+    assert users_in(out) == 30
+
+
+def test_runs_that_publish_at_once_lose_no_table(spark, out):
+    together = threading.Barrier(6)
+
+    def publish(number):
+        publisher = Publisher(spark, HadoopFiles(spark), Publishing(output=str(out.path)))
+        together.wait()
+        publisher.publish({"as_of_given": False, "tables": {f"table{number}": {}}})
+
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(publish, range(6)))
+    assert len(out.latest()["tables"]) == 6
+
+
+def test_the_lock_of_a_killed_run_expires(write, night, out):
+    marker = write("out/_locks/killed", "")
+    os.utime(marker, (0, time.time() - lock.LEASE_SECONDS + 1))
+    night(20)
+    assert users_in(out) == 20
+    assert not marker.exists()
+
+
+def test_views_move_with_a_publish_and_a_rollback(night, cli, spark):
+    def users():
+        return spark.table("recs.recommendations").select("user").distinct().count()
+
+    night(20, "--view-database recs")
+    night(30)
+    assert users() == 30
+    cli("rollback @out")
+    assert users() == 20
+
+
+@pytest.mark.parametrize("output_format", ["parquet", "csv", "jsonl"])
+def test_text_stays_text_in_every_format(output_format, write, cli, out, spark):
+    tags = ["=1+1", "'=2", 'a "b", c', "-5", "x\ny", "[bold]\x1b"]
+    rows = [{"user": user, "item": f"@{user}", "tag": tag} for user in "12" for tag in tags]
+    write("in.jsonl", "\n".join(map(json.dumps, rows)))
+    write("run.toml", '[jobs]\nd.command = "describe"\nr.command = "recommend tag-score"')
+    cli(f"run @run.toml --taggings @in.jsonl --output @out --output-format {output_format}")
+
+    found = column_of(read_table(spark, out.path, "d/item_tags"), "item", "tag")
+    assert found == {"@1": sorted(tags), "@2": sorted(tags)}
+    because = column_of(read_table(spark, out.path, "r/recommendations"), "user", "because")
+    assert because["1"] == [sorted(tags)[:3]]
+    shown = cli("show @out --user 1").out
+    assert " =1+1 (1)" in shown
+    assert r"[bold]\x1b" in shown
+    if output_format == "csv":
+        text = "".join(part.read_text() for part in out.location("d/item_tags").glob("part-*"))
+        assert "'@1,'=1+1," in text
+        assert ",-5," in text
+
+
+def test_secrets_are_found_in_options_and_urls():
+    options = {
+        "password": "p1",
+        "url": "jdbc:x://me:p2@host/db?user=me&sslPassword=p3",
+        "user": "me",
+    }
+    assert Secrets([options]).hide(options) == {
+        "password": "***",
+        "url": "jdbc:x://me:***@host/db?user=me&sslPassword=***",
+        "user": "me",
+    }
