@@ -20,7 +20,14 @@ _PAIR = (("user",), ("item",))
 INPUTS = {
     "taggings": Contract((*_PAIR, ("tags", "tag")), ("time",), "user, item, tags or tag, [time]"),
     "ratings": Contract(_PAIR, ("rating", "time"), "user, item, [rating], [time]"),
-    "items": Contract((("item",),), ("title", "genres", "text"), "item, [title], [genres], [text]"),
+    "events": Contract(
+        _PAIR,
+        ("event", "weight", "time", "basket"),
+        "user, item, [event], [weight], [time], [basket]",
+    ),
+    "items": Contract(
+        (("item",),), ("title", "genres", "tags", "text"), "item, [title], [genres], [tags], [text]"
+    ),
     "pairs": Contract(_PAIR, ("time",), "user, item, [time]: the posts to suggest tags for"),
     "interests": Contract(
         (("user",), ("tag", "tags", "genre", "genres")), (), "user, tag or genre"
@@ -29,9 +36,13 @@ INPUTS = {
     "allow_items": Contract((("item",),), (), "the only items that may be listed"),
     "deny_items": Contract((("item",),), (), "items that must not be listed"),
     "test": Contract(
-        _PAIR, ("rating", "tags", "tag", "time"), "held-out events, in place of a split"
+        _PAIR,
+        ("rating", "tags", "tag", "event", "weight", "time"),
+        "held-out events, in place of a split",
     ),
     "lists": Contract((*_PAIR, ("rank",)), ("tag",), "another system's user, item, [tag], rank"),
 }
 EVENTS = ("taggings", "ratings")
+# The inputs whose rows are things that users did.
+EVENT_INPUTS = (*EVENTS, "events")
 ITEM_FILTERS = ("allow_items", "deny_items")

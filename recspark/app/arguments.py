@@ -86,6 +86,7 @@ def add_inputs(parser: argparse.ArgumentParser, kinds: Iterable[str]) -> None:
         paths.add_argument(
             flag(kind),
             dest=f"{kind}.path",
+            action="append",
             default=argparse.SUPPRESS,
             metavar="PATH",
             help=INPUTS[kind].doc,
@@ -113,6 +114,8 @@ def values_of(group: type[Settings], typed: Mapping[str, Any], prefix: str = "")
                 )
             pairs = (pair.split("=", 1) for pair in text)
             values[name] = {key: group.parse(name, value) for key, value in pairs}
+        elif name == "path":
+            values[name] = tuple(text)
         elif outer is tuple:
             values[name] = tuple(
                 group.parse(name, entry) for word in text for entry in word.split(",")

@@ -57,7 +57,7 @@ class Plan:
     runtime: Runtime
 
     def secrets(self) -> Secrets:
-        paths = [{"path": options.path or ""} for options in self.inputs.values()]
+        paths = [{"path": path} for options in self.inputs.values() for path in options.path]
         options = [options.spark_options() for options in self.inputs.values()]
         return Secrets(
             [*paths, *options, self.runtime.spark, {"path": str(self.publishing.output)}]

@@ -145,11 +145,13 @@ class _Run:
 
     def _input(self, kind: str, secrets: Secrets) -> dict[str, Any]:
         options, tally = self.plan.inputs[kind], self.data.reading.census.tallies[kind]
-        facts = {name: value for name, value in asdict(options).items() if value not in (None, {})}
+        facts = {
+            name: value for name, value in asdict(options).items() if value not in (None, {}, ())
+        }
         for name in ("path", "option"):
             if name in facts:
                 facts[name] = secrets.hide(facts[name])
-        facts |= {"rows": tally.rows, "rejected": tally.rejected, "after_as_of": tally.after_as_of}
+        facts |= tally.facts()
         if kind == "ratings" and "items" in self.plan.inputs:
             missing = self.data.listed_in("ratings") & ~self.data.listed_in("items")
             facts["items_not_in_catalogue"] = int(np.count_nonzero(missing))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from recspark.ingest.cleaning import Batch, Findings
+from recspark.ingest.batch import Batch
 from recspark.ingest.coding import distinct
 from recspark.ingest.summary import Summary
 from recspark.inputs import EVENTS, ITEM_FILTERS
@@ -23,8 +23,7 @@ class Census:
     names: dict[str, pa.Array]
 
     @classmethod
-    def of(cls, chunk: Batch, findings: Findings, fatal: str | None) -> "Census":
-        tally = Summary.of(chunk, findings, fatal)
+    def of(cls, chunk: Batch, tally: Summary) -> "Census":
         names = {name: listed.entries.names for name, listed in chunk.lists.items()}
         if "genre" in names and chunk.kind != "items":
             del names["genre"]

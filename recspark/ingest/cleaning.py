@@ -1,102 +1,69 @@
 """The one place where rows are checked and coded, whatever they were read from."""
 
-from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from recspark.arrays import Array
+from recspark.ingest.batch import Batch, Listed, Reject
 from recspark.ingest.coding import Coded, to_numpy
-from recspark.ingest.lists import split_lists
-from recspark.ingest.source import ID_ROLES, Raw, Spelling
+from recspark.ingest.lists import named_separator, split_lists
+from recspark.ingest.options import ReadOptions
+from recspark.ingest.source import ID_ROLES, RawBatch
+from recspark.ingest.summary import EXAMPLES, Summary
 from recspark.ingest.values import DAY, parse_numbers, parse_times
 from recspark.ingest.words import normal_genre, normal_tag, words
-from recspark.inputs import EVENTS
+from recspark.inputs import EVENT_INPUTS
 from recspark.settings import flag
 
 _NORMAL_FORMS = {"tag": normal_tag, "genre": normal_genre}
 _LONGEST_ROW_SHOWN = 300
 _ONLY_A_NUMBER = r"^[-+\d.,\s]+$"
-EXAMPLES = 3
-
-
-class Reject(NamedTuple):
-    file: str
-    row: str
-    reason: str
-
-
-class Listed(NamedTuple):
-    """Entry n belongs to row `rows[n]`."""
-
-    rows: Array
-    entries: Coded
-
-
-@dataclass
-class Batch:
-    """Some rows of one input, checked, with their text coded."""
-
-    kind: str
-    ids: dict[str, Coded] = field(default_factory=dict)
-    numbers: dict[str, Array] = field(default_factory=dict)
-    lists: dict[str, Listed] = field(default_factory=dict)
-    titles: pa.Array | None = None
-
-
-@dataclass
-class Findings:
-    """What cleaning a batch found out, besides its rows."""
-
-    rejects: list[Reject]
-    rejected: int
-    after_as_of: int = 0
-    evidence: dict[str, Counter[str]] = field(default_factory=dict)
-    patterns: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Cleaner:
     kind: str
-    spelling: Spelling
+    options: ReadOptions
     patterns: Mapping[str, str]
     now: float
     as_of: float | None
     with_words: bool
-    # Where a bad row will stop the run, a few examples are enough.
-    keeps_rejects: bool = False
 
-    def clean(self, raw: Raw) -> tuple[Batch, Findings]:
+    def clean(self, raw: RawBatch) -> tuple[Batch, Summary, list[Reject]]:
         columns = {role: raw.table.column(position) for role, position in raw.roles.items()}
         batch = Batch(self.kind)
-        findings = Findings(
-            [Reject(raw.origin, _short(row), why) for row, why in raw.broken], len(raw.broken)
-        )
-        faults = self._read_ids(columns, batch) | self._read_numbers(columns, batch)
-        faults |= self._read_lists(columns, batch, findings)
-        self._read_text(columns, batch)
+        summary = Summary(rejected=len(raw.broken), fatal={raw.fatal} if raw.fatal else set())
+        rejects = [Reject(raw.origin, _short(row), why) for row, why in raw.broken]
+        faults = self._read_ids(columns, batch, raw.from_text) | self._read_numbers(columns, batch)
+        faults |= self._read_lists(columns, batch, summary)
+        self._read_text(columns, batch, raw.from_text)
 
         keep = np.ones(len(raw.table), bool)
         for reason, faulty in faults.items():
             rows = _not_blank(raw.table, np.flatnonzero(faulty & keep))
-            findings.rejected += len(rows)
-            shown = _row_texts(raw, rows if self.keeps_rejects else rows[:EXAMPLES])
-            findings.rejects += [Reject(raw.origin, _short(row), reason) for row in shown]
+            summary.rejected += len(rows)
+            # Where a bad row will stop the run, a few examples are enough.
+            shown = _row_texts(raw, rows if self.options.max_bad_share else rows[:EXAMPLES])
+            rejects += [Reject(raw.origin, _short(row), reason) for row in shown]
             keep &= ~faulty
-        if self.as_of is not None and self.kind in EVENTS and "time" in batch.numbers:
+        if self.as_of is not None and self.kind in EVENT_INPUTS and "time" in batch.numbers:
             later = keep & (batch.numbers["time"] > self.as_of)
-            findings.after_as_of = int(later.sum())
+            summary.after_as_of = int(later.sum())
             keep &= ~later
-        return _only(batch, keep), findings
+        batch = _only(batch, keep)
+        summary.count(batch, rejects)
+        return batch, summary, rejects
 
-    def _read_ids(self, columns: Mapping[str, pa.ChunkedArray], batch: Batch) -> dict[str, Array]:
+    def _read_ids(
+        self, columns: Mapping[str, pa.ChunkedArray], batch: Batch, from_text: bool
+    ) -> dict[str, Array]:
         for role in filter(columns.__contains__, ID_ROLES):
             coded = Coded.of(columns[role])
-            if self.spelling.from_text:
+            if from_text:
                 coded = Coded(coded.codes, pc.utf8_trim_whitespace(coded.names))
             batch.ids[role] = coded
         return {f"the {role} is empty": coded.blank() for role, coded in batch.ids.items()}
@@ -105,11 +72,11 @@ class Cleaner:
         self, columns: Mapping[str, pa.ChunkedArray], batch: Batch
     ) -> dict[str, Array]:
         faults = {}
-        for role in filter(columns.__contains__, ("rating", "rank")):
+        for role in filter(columns.__contains__, ("rating", "weight", "rank")):
             batch.numbers[role] = parse_numbers(columns[role])
             faults[f"the {role} is not a number"] = ~np.isfinite(batch.numbers[role])
         if "time" in columns:
-            time_format = self.spelling.time_format
+            time_format = self.options.time_format
             times = batch.numbers["time"] = parse_times(columns["time"], time_format)
             unread = (
                 f"the time does not fit the format {time_format}"
@@ -122,30 +89,42 @@ class Cleaner:
         return faults
 
     def _read_lists(
-        self, columns: Mapping[str, pa.ChunkedArray], batch: Batch, findings: Findings
+        self, columns: Mapping[str, pa.ChunkedArray], batch: Batch, summary: Summary
     ) -> dict[str, Array]:
         faults = {}
+        for role in filter(columns.__contains__, ("event", "basket")):
+            entries = Coded.of(columns[role])
+            if role == "event":
+                entries = entries.respelled(normal_tag)
+                faults["the event is empty"] = entries.blank()
+            batch.lists[role] = Listed(np.arange(len(entries.codes), dtype=np.int32), entries)
         for single, normal_form in _NORMAL_FORMS.items():
             plural = f"{single}s"
             if single in columns:
                 entries = Coded.of(columns[single])
                 rows = np.arange(len(entries.codes), dtype=np.int32)
             elif plural in columns:
-                split = split_lists(plural, columns[plural], self.patterns.get(plural))
+                split = split_lists(plural, columns[plural], self._pattern(plural))
                 rows, entries = split.rows, split.entries
                 faults[f'the {plural} are in brackets, but not as in ["a", "b"]'] = split.unreadable
                 if split.pattern:
-                    findings.evidence[plural] = split.evidence
-                    findings.patterns[plural] = split.pattern
+                    summary.evidence[plural] = split.evidence
+                    summary.patterns.add((plural, split.pattern))
             else:
                 continue
             batch.lists[single] = Listed(rows, entries.respelled(normal_form))
         return faults
 
-    def _read_text(self, columns: Mapping[str, pa.ChunkedArray], batch: Batch) -> None:
+    def _pattern(self, role: str) -> str | None:
+        named = self.options.list_separator
+        return named_separator(named) if named else self.patterns.get(role)
+
+    def _read_text(
+        self, columns: Mapping[str, pa.ChunkedArray], batch: Batch, from_text: bool
+    ) -> None:
         if "title" in columns:
             batch.titles = columns["title"].combine_chunks()
-            if self.spelling.from_text:
+            if from_text:
                 batch.titles = pc.utf8_trim_whitespace(batch.titles)
         if not self.with_words:
             return
@@ -187,7 +166,7 @@ def _not_blank(table: pa.Table, rows: Array) -> Array:
     return rows[filled]
 
 
-def _row_texts(raw: Raw, rows: Array) -> list[str]:
+def _row_texts(raw: RawBatch, rows: Array) -> list[str]:
     columns = [column.to_pylist() for column in raw.table.take(rows).columns] if len(rows) else []
     return [
         raw.separator.join("" if cell is None else str(cell) for cell in cells)

@@ -15,6 +15,7 @@ NO_COLUMN = "none"
 _ALIASES = {
     "item": (("item",), ("movie", "artist", "book", "anime", "product"), ("url",)),
     "time": (("time", "timestamp", "unixtimestamp"), ("date", "datetime")),
+    "event": (("event", "eventtype"),),
     "title": (("title",), ("name",)),
 }
 # In a table that is all about items or users, a bare `id` is its key; `url` is then a mere link.
@@ -97,6 +98,8 @@ class ColumnMatcher:
     def _easily_missed(self) -> list[str]:
         if self.kind == "ratings":
             return ["rating", "time"]
+        if self.kind == "events":
+            return ["event", "time"]
         return ["time"] if self.uses_time and self.kind in ("taggings", "pairs") else []
 
     def _position(self, origin: str, headers: Sequence[str], name: str) -> int:

@@ -20,7 +20,7 @@ from pyarrow import csv as arrow_csv
 from recspark.files import display_name
 from recspark.ingest.coding import text_bytes, to_numpy
 from recspark.ingest.layout import Layout
-from recspark.ingest.source import ID_ROLES, Raw, in_chunks
+from recspark.ingest.source import ID_ROLES, RawBatch, rebatched
 from recspark.settings import flag
 
 _LINES_IN_A_CELL = 1_000
@@ -42,7 +42,7 @@ class Parser:
     encoding: str
     joins_lines: bool
 
-    def files(self, batches: Iterable[pa.RecordBatch]) -> Iterator[Raw]:
+    def files(self, batches: Iterable[pa.RecordBatch]) -> Iterator[RawBatch]:
         """Parse rows of (whole file, its name)."""
         for batch in batches:
             for content, uri in zip(*batch.columns, strict=True):
@@ -50,12 +50,12 @@ class Parser:
                     display_name(unquote(uri.as_py())), memoryview(content.as_buffer())
                 )
 
-    def lines(self, origin: str, batches: Iterable[pa.RecordBatch]) -> Iterator[Raw]:
+    def lines(self, origin: str, batches: Iterable[pa.RecordBatch]) -> Iterator[RawBatch]:
         """Parse rows that each hold one line of a file."""
-        for table in in_chunks(batches):
+        for table in rebatched(batches):
             yield self.parse(origin, _joined(table.column(0).combine_chunks()))
 
-    def parse(self, origin: str, content: bytes | memoryview) -> Raw:
+    def parse(self, origin: str, content: bytes | memoryview) -> RawBatch:
         fatal = None
         try:
             text = f"\n{str(content, self.encoding)}\n"
@@ -66,7 +66,9 @@ class Parser:
         if b'"' in data:
             data = self._with_regular_quotes(data, broken)
         table = self._without_other_headers(self._table(data, broken), broken)
-        return Raw(origin, table, dict(self.layout.roles), self.layout.separator, broken, fatal)
+        return RawBatch(
+            origin, table, dict(self.layout.roles), self.layout.separator, broken, fatal, True
+        )
 
     def _data_lines(self, text: str) -> str:
         if "\r" in text:
@@ -87,8 +89,8 @@ class Parser:
         for start in np.flatnonzero(~regular).tolist():
             if start < resume:
                 continue
-            stretch = lines[start : start + (_LINES_IN_A_CELL if self.joins_lines else 1)]
-            reader = self._reader(f"{line.as_py()}\n" for line in stretch)
+            following = lines[start : start + (_LINES_IN_A_CELL if self.joins_lines else 1)]
+            reader = self._reader(f"{line.as_py()}\n" for line in following)
             try:
                 rows.append(next(reader))
                 resume = start + reader.line_num

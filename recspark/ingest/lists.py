@@ -36,7 +36,7 @@ class Separator:
 
 
 @dataclass(frozen=True)
-class Split:
+class ParsedLists:
     """Entry n of all the lists came from row `rows[n]`."""
 
     rows: Array
@@ -65,8 +65,8 @@ def choose_separator(role: str, evidence: Counter[str]) -> Separator:
     return Separator("[" + "".join(_FAMILIES[mark] for mark in chosen) + "]", doubt)
 
 
-def split_lists(role: str, column: pa.ChunkedArray, pattern: str | None) -> Split:
-    """Split each cell by `pattern` or, without one, by what these cells suggest."""
+def split_lists(role: str, column: pa.ChunkedArray, pattern: str | None) -> ParsedLists:
+    """ParsedLists each cell by `pattern` or, without one, by what these cells suggest."""
     cells = column.combine_chunks()
     unreadable = np.zeros(len(cells), bool)
     evidence: Counter[str] = Counter()
@@ -88,7 +88,7 @@ def split_lists(role: str, column: pa.ChunkedArray, pattern: str | None) -> Spli
         groups, pattern = [(np.arange(len(cells)), cells)], None
     rows = [at.astype(np.int32)[to_numpy(pc.list_parent_indices(lists))] for at, lists in groups]
     entries = pa.chunked_array([pc.list_flatten(lists) for _, lists in groups])
-    return Split(np.concatenate(rows), Coded.of(entries), unreadable, evidence, pattern)
+    return ParsedLists(np.concatenate(rows), Coded.of(entries), unreadable, evidence, pattern)
 
 
 def _gather_evidence(cells: pa.Array, content: bytes) -> Counter[str]:

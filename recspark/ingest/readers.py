@@ -11,7 +11,7 @@ from recspark.ingest.columns import ColumnMatcher
 from recspark.ingest.delimited import undecodable
 from recspark.ingest.options import Input
 from recspark.ingest.signatures import format_of
-from recspark.ingest.source import UNPARSED, Source, frame_source
+from recspark.ingest.source import UNPARSED, Source, typed_source
 from recspark.ingest.text_files import TextFiles
 
 _FORMAT_NAMES = {"tsv": "csv", "text": "csv", "jsonl": "json", "ndjson": "json"}
@@ -32,13 +32,14 @@ class Reader:
             options.format.lower(), options.format.lower()
         )
         reader = self.spark.read.options(**options.spark_options())
-        origin = options.path or options.table or f"the {kind} source"
+        origin = ", ".join(options.path) or options.table or f"the {kind} source"
         if options.table:
             frame = reader.table(options.table)
         elif not options.path or named_format not in (None, *_FILE_FORMATS):
-            frame = reader.load(options.path, options.format)
+            frame = reader.load(list(options.path) or None, options.format)
         else:
-            entries, files = self._find(options.path)
+            found = [self._find(path) for path in options.path]
+            entries, files = ([e for pair in found for e in pair[n]] for n in (0, 1))
             head = self.files.head(files[0].path, 64) if files else b""
             file_format = named_format or format_of(origin, head)
             if file_format == "csv":
@@ -49,7 +50,7 @@ class Reader:
             if file_format == "json":
                 return self._json(paths, head, matcher, options)
             frame = reader.load(paths, file_format)
-        return frame_source(frame, matcher, origin, options.spelling(False), options.max_bad_share)
+        return typed_source(frame, matcher, origin, options)
 
     def _find(self, path: str) -> tuple[list[Entry], list[Entry]]:
         entries = self.files.matching(path)
@@ -78,7 +79,6 @@ class Reader:
         frame = reader.options(**options.spark_options()).json(paths)
         if frame.columns == [UNPARSED]:
             raise DataError(
-                undecodable(str(options.path), matcher.kind, f"JSON in {options.encoding}")
+                undecodable(options.path[0], matcher.kind, f"JSON in {options.encoding}")
             )
-        spelling = options.spelling(True)
-        return frame_source(frame, matcher, str(options.path), spelling, options.max_bad_share)
+        return typed_source(frame, matcher, ", ".join(options.path), options, True)

@@ -11,10 +11,10 @@ from recspark.distributed.parts import Parts, stacked
 from recspark.distributed.table import Table
 from recspark.distributed.workspace import Workspace
 from recspark.errors import DataError
+from recspark.ingest.batch import Batch, Reject
 from recspark.ingest.census import Census, Summary
-from recspark.ingest.cleaning import Batch, Cleaner, Reject
-from recspark.ingest.lists import choose_separator, named_separator
-from recspark.ingest.source import Raw, Source
+from recspark.ingest.cleaning import Cleaner
+from recspark.ingest.source import RawBatch, Source
 from recspark.schema import OUTPUTS
 
 # The lanes of the cached pass.
@@ -40,22 +40,13 @@ class Reading:
 def read(
     space: Workspace, sources: Sequence[Source], as_of: float | None, with_words: bool
 ) -> Reading:
-    named = {
-        source.kind: dict.fromkeys(("tags", "genres"), named_separator(separator))
-        for source in sources
-        if (separator := source.spelling.list_separator)
-    }
-    reading = _read_once(space, sources, as_of, with_words, named)
+    reading = _read_once(space, sources, as_of, with_words, {})
     tallies = reading.census.tallies
     for source in sources:
         tallies.setdefault(source.kind, Summary()).check(source)
 
-    patterns = {
-        kind: {role: choose_separator(role, seen).pattern for role, seen in tally.evidence.items()}
-        for kind, tally in tallies.items()
-    } | named
-    # Each chunk chose a list separator by itself; seldom does one differ from the whole.
-    if any(patterns[k][role] != used for k in tallies for role, used in tallies[k].patterns):
+    patterns = {s.kind: tallies[s.kind].corrected_patterns(s) for s in sources}
+    if any(patterns.values()):
         return _read_once(space, sources, as_of, with_words, patterns)
     return reading
 
@@ -71,20 +62,12 @@ def _read_once(
     frames = []
     for source in sources:
         kind = source.kind
-        cleaner = Cleaner(
-            kind,
-            source.spelling,
-            patterns.get(kind, {}),
-            now,
-            as_of,
-            with_words,
-            source.max_bad_share > 0,
-        )
+        cleaner = Cleaner(kind, source.options, patterns.get(kind, {}), now, as_of, with_words)
 
-        def clean(raw: Raw, cleaner: Cleaner = cleaner) -> Iterator[tuple[int, Any]]:
+        def clean(raw: RawBatch, cleaner: Cleaner = cleaner) -> Iterator[tuple[int, Any]]:
             return _lanes(cleaner, raw)
 
-        frames += [Parts(space, f.frame, f.decode, 0).flat_map(clean).cells() for f in source.feeds]
+        frames += [Parts(space, f.frame, f.decode, 0).flat_map(clean).cells() for f in source.scans]
     if not frames:
         raise DataError(f"{sources[0].origin} has no rows.")
     censuses, rejects, catalogue, by_user = Parts.lanes(space, stacked(frames), _LANES)
@@ -92,11 +75,11 @@ def _read_once(
     return Reading(census, by_user, catalogue, rejects)
 
 
-def _lanes(cleaner: Cleaner, raw: Raw) -> Iterator[tuple[int, Any]]:
-    chunk, findings = cleaner.clean(raw)
-    yield _CENSUS, Census.of(chunk, findings, raw.fatal)
-    if findings.rejects:
-        yield _REJECTS, (chunk.kind, findings.rejects)
+def _lanes(cleaner: Cleaner, raw: RawBatch) -> Iterator[tuple[int, Any]]:
+    chunk, summary, rejects = cleaner.clean(raw)
+    yield _CENSUS, Census.of(chunk, summary)
+    if rejects:
+        yield _REJECTS, (chunk.kind, rejects)
     if "user" in chunk.ids:
         yield _BY_USER, chunk
     elif chunk.kind == "items":

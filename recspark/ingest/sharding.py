@@ -10,8 +10,8 @@ import pyarrow as pa
 from recspark.arrays import Array, grouped
 from recspark.distributed.parts import Parts
 from recspark.distributed.workspace import Shipped, Workspace
+from recspark.ingest.batch import Batch
 from recspark.ingest.census import Census
-from recspark.ingest.cleaning import Batch
 from recspark.ingest.coding import distinct
 from recspark.ingest.events import Events
 from recspark.ingest.hashing import Finder, stable_hash, uniform

@@ -10,16 +10,17 @@ from pyspark.sql import types as T
 
 from recspark.errors import DataError
 from recspark.ingest.columns import ColumnMatcher
+from recspark.ingest.options import ReadOptions
 
-# A chunk this large keeps per-chunk costs small and still fits a 1 GB heap.
-CHUNK_BYTES = 40 << 20
+# A batch this large keeps per-batch costs small and still fits a 1 GB heap.
+BATCH_BYTES = 40 << 20
 ID_ROLES = ("user", "item")
 # The column in which Spark's JSON reader puts a line that it cannot parse.
 UNPARSED = "_unparsed"
 
 
 @dataclass(frozen=True)
-class Raw:
+class RawBatch:
     """Unchecked rows. `broken` holds (text, reason) for those that could not even be parsed."""
 
     origin: str
@@ -28,40 +29,32 @@ class Raw:
     separator: str = ","
     broken: list[tuple[str, str]] = field(default_factory=list)
     fatal: str | None = None
-
-
-@dataclass(frozen=True)
-class Feed:
-    frame: DataFrame
-    decode: Callable[[Iterable[pa.RecordBatch]], Iterable[Raw]]
-
-
-@dataclass(frozen=True)
-class Spelling:
-    """How an input writes its values. Text from a file is trimmed; a typed id never is."""
-
+    # Text from a file is trimmed; a typed id never is.
     from_text: bool = False
-    list_separator: str | None = None
-    time_format: str | None = None
+
+
+@dataclass(frozen=True)
+class Scan:
+    frame: DataFrame
+    decode: Callable[[Iterable[pa.RecordBatch]], Iterable[RawBatch]]
 
 
 @dataclass(frozen=True)
 class Source:
     kind: str
     origin: str
-    feeds: list[Feed]
-    spelling: Spelling = Spelling()
+    scans: list[Scan]
+    options: ReadOptions = field(default_factory=ReadOptions)
     id_types: Mapping[str, T.DataType] = field(default_factory=dict)
-    max_bad_share: float = 0.0
 
 
-def in_chunks(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+def rebatched(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
     held: list[pa.RecordBatch] = []
     size = 0
     for batch in batches:
         held.append(batch)
         size += batch.get_total_buffer_size()
-        if size >= CHUNK_BYTES:
+        if size >= BATCH_BYTES:
             yield pa.Table.from_batches(held)
             held, size = [], 0
     if held:
@@ -89,26 +82,39 @@ def _portable(origin: str, role: str, column: Column, kind: T.DataType) -> Colum
         return column if isinstance(kind, T.IntegralType) else _id_as_text(column, kind)
     if role == "time" and isinstance(kind, T.TimestampType | T.TimestampNTZType | T.DateType):
         return column
-    if role in ("time", "rating", "rank") and isinstance(kind, T.IntegralType | T.DoubleType):
+    if role in ("time", "rating", "weight", "rank") and isinstance(
+        kind, T.IntegralType | T.DoubleType
+    ):
         return column
     return column.cast("string")
 
 
-def _raw(origin: str, table: pa.Table) -> Raw:
+def _raw(origin: str, table: pa.Table, from_text: bool) -> RawBatch:
     broken = []
     if UNPARSED in table.column_names:
         reason = "the line is not a JSON object in the expected --encoding"
         broken = [(line, reason) for line in table[UNPARSED].drop_null().to_pylist()]
         table = table.filter(table[UNPARSED].is_null()).drop_columns(UNPARSED)
-    return Raw(origin, table, {role: at for at, role in enumerate(table.column_names)}, ",", broken)
+    roles = {role: at for at, role in enumerate(table.column_names)}
+    return RawBatch(origin, table, roles, ",", broken, from_text=from_text)
 
 
 def frame_source(
+    kind: str, frame: DataFrame, options: ReadOptions | None = None, uses_time: bool = False
+) -> Source:
+    """Describe a DataFrame that was given to the Python API."""
+    options = options or ReadOptions()
+    return typed_source(
+        frame, ColumnMatcher(kind, options.column or None, uses_time), kind, options
+    )
+
+
+def typed_source(
     frame: DataFrame,
     matcher: ColumnMatcher,
     origin: str,
-    spelling: Spelling,
-    max_bad_share: float = 0.0,
+    options: ReadOptions,
+    from_text: bool = False,
 ) -> Source:
     """Describe an input whose columns already have names and types."""
     fields = frame.schema.fields
@@ -127,6 +133,8 @@ def frame_source(
             for role, kind in kinds.items()
         )
     )
-    feed = Feed(selected, lambda batches: (_raw(origin, table) for table in in_chunks(batches)))
+    scan = Scan(
+        selected, lambda batches: (_raw(origin, table, from_text) for table in rebatched(batches))
+    )
     id_types = {role: kinds[role] for role in ID_ROLES if role in kinds}
-    return Source(matcher.kind, origin, [feed], spelling, id_types, max_bad_share)
+    return Source(matcher.kind, origin, [scan], options, id_types)

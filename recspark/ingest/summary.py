@@ -2,17 +2,19 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from recspark.errors import DataError
-from recspark.ingest.cleaning import EXAMPLES, Batch, Findings, Reject
+from recspark.ingest.batch import Batch, Reject
 from recspark.ingest.lists import choose_separator
 from recspark.ingest.source import Source
 from recspark.ingest.values import could_be_dates
 from recspark.settings import flag
 
+EXAMPLES = 3
 _MAY_BE_EMPTY = ("deny_items", "interests")
 _WHOLE_NUMBER = r"^(0|-?[1-9]\d{0,17})$"
 
@@ -34,23 +36,16 @@ class Summary:
     evidence: dict[str, Counter[str]] = field(default_factory=dict)
     patterns: set[tuple[str, str]] = field(default_factory=set)
 
-    @classmethod
-    def of(cls, batch: Batch, findings: Findings, fatal: str | None) -> "Summary":
-        return cls(
-            rows=len(next(iter(batch.ids.values())).codes),
-            list_entries=sum(len(listed.rows) for listed in batch.lists.values()),
-            rejected=findings.rejected,
-            after_as_of=findings.after_as_of,
-            ranges={
-                r: (float(v.min()), float(v.max())) for r, v in batch.numbers.items() if len(v)
-            },
-            digits={role: _digits(coded.names) for role, coded in batch.ids.items()},
-            lists=set(batch.lists),
-            examples=sorted(findings.rejects)[:EXAMPLES],
-            fatal={fatal} if fatal else set(),
-            evidence=findings.evidence,
-            patterns=set(findings.patterns.items()),
-        )
+    def count(self, batch: Batch, rejects: list[Reject]) -> None:
+        """Fill in the figures of one clean batch."""
+        self.rows = len(next(iter(batch.ids.values())).codes)
+        self.list_entries = sum(len(listed.rows) for listed in batch.lists.values())
+        self.ranges = {
+            role: (float(v.min()), float(v.max())) for role, v in batch.numbers.items() if len(v)
+        }
+        self.digits = {role: _digits(coded.names) for role, coded in batch.ids.items()}
+        self.lists = set(batch.lists)
+        self.examples = sorted(rejects)[:EXAMPLES]
 
     def add(self, other: "Summary") -> None:
         self.rows += other.rows
@@ -70,12 +65,24 @@ class Summary:
             self.evidence[role] = self.evidence.get(role, Counter()) + evidence
         self.patterns |= other.patterns
 
+    def corrected_patterns(self, source: Source) -> dict[str, str]:
+        """Return the list separators to read the input again with, if a batch chose another."""
+        chosen = {
+            role: choose_separator(role, seen).pattern for role, seen in self.evidence.items()
+        }
+        differs = any(chosen[role] != used for role, used in self.patterns)
+        return chosen if differs and not source.options.list_separator else {}
+
+    def facts(self) -> dict[str, Any]:
+        """Return what the manifest says of the input."""
+        return {"rows": self.rows, "rejected": self.rejected, "after_as_of": self.after_as_of}
+
     def check(self, source: Source) -> None:
         """Raise if the input cannot be used as it is."""
         if self.fatal:
             raise DataError(min(self.fatal))
         read = self.rows + self.rejected + self.after_as_of
-        if self.rejected > source.max_bad_share * read:
+        if self.rejected > source.options.max_bad_share * read:
             shown = "".join(f"\n  {file}: {why}: {row!r}" for file, row, why in self.examples)
             raise DataError(
                 f"{source.origin} has malformed rows, {self.rejected:,} of {read:,}:{shown}\n"
@@ -86,12 +93,12 @@ class Summary:
             raise DataError(f"{source.origin} has no rows{when}.")
         for role, evidence in self.evidence.items():
             doubt = choose_separator(role, evidence).doubt
-            if doubt and not source.spelling.list_separator:
+            if doubt and not source.options.list_separator:
                 raise DataError(
                     f"{source.origin}: it is not clear what separates the {role}: of its lists, "
                     f"{doubt}.\nName it with {flag(source.kind, 'list_separator')}."
                 )
-        if source.spelling.from_text and not source.spelling.time_format and "time" in self.ranges:
+        if not source.options.time_format and "time" in self.ranges:
             self._check_times_are_unix(source)
 
     def _check_times_are_unix(self, source: Source) -> None:

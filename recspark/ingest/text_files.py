@@ -16,8 +16,8 @@ from recspark.ingest.delimited import Parser, undecodable
 from recspark.ingest.layout import Layout, find_layout
 from recspark.ingest.options import Input
 from recspark.ingest.signatures import format_of
-from recspark.ingest.source import Feed, Source
-from recspark.ingest.stretches import Stretch, cut, feed_of
+from recspark.ingest.source import Scan, Source
+from recspark.ingest.splits import Split, cut, scan_of
 
 _HEAD_BYTES = 256 << 10
 # Up to this size a file is read whole, so that its cells may hold line breaks.
@@ -36,10 +36,10 @@ class TextFiles:
     def open(self, files: list[Entry]) -> Source:
         options, cores = self.options, self.spark.sparkContext.defaultParallelism
         if options.option:
-            raise DataError(f"{options.path} is delimited text, which takes no Spark options.")
-        stretches: list[Stretch] = []
+            raise DataError(f"{options.path[0]} is delimited text, which takes no Spark options.")
+        splits: list[Split] = []
         whole: dict[Parser, list[Entry]] = defaultdict(list)
-        feeds = []
+        scans = []
         for file in files:
             origin, head = display_name(file.path), self._head(file)
             layout = find_layout(origin, head, self.matcher, options)
@@ -50,24 +50,21 @@ class TextFiles:
             is_whole = self._is_read_whole(origin, size, head, layout)
             parser = self._parser(layout, is_whole)
             if file.path.startswith("file:") and not is_compressed:
-                stretches += (
-                    [Stretch(parser, origin, 0, size)]
+                splits += (
+                    [Split(parser, origin, 0, size)]
                     if is_whole
                     else cut(parser, origin, size, cores)
                 )
             elif is_whole:
                 whole[parser].append(file)
             else:
-                feeds.append(Feed(self._text([file], False), partial(parser.lines, origin)))
+                scans.append(Scan(self._text([file], False), partial(parser.lines, origin)))
         for parser, group in whole.items():
             frame = self._text(group, True).withColumn("file", F.input_file_name())
-            feeds.append(Feed(frame, parser.files))
-        if stretches:
-            feeds.append(feed_of(self.spark, stretches, cores))
-        spelling = options.spelling(True)
-        return Source(
-            self.matcher.kind, str(options.path), feeds, spelling, {}, options.max_bad_share
-        )
+            scans.append(Scan(frame, parser.files))
+        if splits:
+            scans.append(scan_of(self.spark, splits, cores))
+        return Source(self.matcher.kind, ", ".join(options.path), scans, options)
 
     def _head(self, file: Entry) -> str:
         origin, content = display_name(file.path), self.files.head(file.path, _HEAD_BYTES)

@@ -12,9 +12,8 @@ from pyspark.sql import DataFrame
 from recspark.distributed.table import Table
 from recspark.distributed.workspace import Workspace
 from recspark.errors import ConfigError, unknown
-from recspark.ingest.columns import ColumnMatcher
 from recspark.ingest.dataset import Dataset
-from recspark.ingest.source import Spelling, frame_source
+from recspark.ingest.source import frame_source
 from recspark.ingest.values import parse_moment
 from recspark.settings import Cut, Resources, Settings
 
@@ -80,11 +79,8 @@ class Model(Settings, ABC):
         k = Cut(k=options.get("k", Cut.k)).k
         as_of = parse_moment("as_of", options.get("as_of"))
         timed = self.uses_time or as_of is not None
-        sources = [
-            frame_source(frame, ColumnMatcher(kind, None, timed), kind, Spelling())
-            for kind, frame in given.items()
-        ]
-        spark = sources[0].feeds[0].frame.sparkSession
+        sources = [frame_source(kind, frame, uses_time=timed) for kind, frame in given.items()]
+        spark = sources[0].scans[0].frame.sparkSession
         with Workspace(spark, options.get("resources", Resources())) as space:
             yield Dataset.load(space, sources, as_of, self.uses_words), k
 

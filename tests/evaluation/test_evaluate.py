@@ -9,9 +9,8 @@ import recspark as rs
 from recspark.app.config import make_plan
 from recspark.distributed.workspace import Workspace
 from recspark.evaluation.splits import SplitSettings
-from recspark.ingest.columns import ColumnMatcher
 from recspark.ingest.dataset import Dataset
-from recspark.ingest.source import Spelling, frame_source
+from recspark.ingest.source import frame_source
 from tests.models import oracle
 from tests.models.world import make_world
 from tests.support import SAMPLE
@@ -101,7 +100,7 @@ def test_a_missing_list_scores_zero_and_a_repeated_hit_counts_once(table):
 def divide(spark, table, world, partitions, **settings):
     """Return the (user, item, tag) uses to learn from, and those held out."""
     frame = world.frames(table, ["taggings"], partitions)["taggings"]
-    source = frame_source(frame, ColumnMatcher("taggings"), "taggings", Spelling())
+    source = frame_source("taggings", frame)
     with Workspace(spark, rs.Resources(partitions=partitions)) as space:
         data = Dataset.load(space, [source], None, False)
         shards = SplitSettings(**settings).divide(data, "items").shards.collect()

@@ -10,10 +10,8 @@ from recspark.ingest.cleaning import Cleaner
 from recspark.ingest.columns import ColumnMatcher
 from recspark.ingest.delimited import Parser
 from recspark.ingest.layout import find_layout
-from recspark.ingest.lists import named_separator
 from recspark.ingest.options import Input
 from recspark.ingest.source import Source
-from recspark.ingest.summary import Summary
 
 
 def read(kind, text, **given):
@@ -21,10 +19,8 @@ def read(kind, text, **given):
     layout = find_layout("file", text, ColumnMatcher(kind, options.column), options)
     joins_lines = layout.quotes_are_strict or kind == "items"
     raw = Parser(kind, layout, "utf-8", joins_lines).parse("file", memoryview(text.encode()))
-    named = options.list_separator and {"tags": named_separator(options.list_separator)}
-    spelling = options.spelling(True)
-    chunk, findings = Cleaner(kind, spelling, named or {}, time.time(), None, False).clean(raw)
-    Summary.of(chunk, findings, raw.fatal).check(Source(kind, "file", [], spelling))
+    chunk, summary, _ = Cleaner(kind, options, {}, time.time(), None, False).clean(raw)
+    summary.check(Source(kind, "file", [], options))
 
     def texts(coded):
         return coded.names.take(coded.codes).to_pylist()

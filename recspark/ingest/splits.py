@@ -1,4 +1,4 @@
-"""Executors read plain files on a mounted file system by themselves, in stretches of whole lines.
+"""Executors read plain files on a mounted file system by themselves, in splits of whole lines.
 
 Spark's reader would make a row of every line, which costs more than parsing it.
 """
@@ -12,7 +12,7 @@ from pyspark.sql import SparkSession
 
 from recspark.frames import spread_over
 from recspark.ingest.delimited import Parser
-from recspark.ingest.source import CHUNK_BYTES, Feed, Raw
+from recspark.ingest.source import BATCH_BYTES, RawBatch, Scan
 
 # Spark's own default for a split.
 _TASK_BYTES = 128 << 20
@@ -21,7 +21,7 @@ _SEARCH_BYTES = 64 << 10
 
 
 @dataclass(frozen=True)
-class Stretch:
+class Split:
     """Both ends move on to the start of a line, so neighbours share none and miss none."""
 
     parser: Parser
@@ -29,7 +29,7 @@ class Stretch:
     start: int
     end: int
 
-    def read(self) -> Raw:
+    def read(self) -> RawBatch:
         try:
             with open(self.path, "rb") as file:
                 start, end = (_line_start(file, offset) for offset in (self.start, self.end))
@@ -49,15 +49,15 @@ def _line_start(file: BinaryIO, offset: int) -> int:
     return offset
 
 
-def cut(parser: Parser, path: str, size: int, cores: int) -> list[Stretch]:
-    """Cut a file into equal stretches; if there are few, as many for each core."""
-    count = -(-size // CHUNK_BYTES)
+def cut(parser: Parser, path: str, size: int, cores: int) -> list[Split]:
+    """Cut a file into equal splits; if there are few, as many for each core."""
+    count = -(-size // BATCH_BYTES)
     count += -count % min(cores, 2 * count)
-    return [Stretch(parser, path, size * n // count, size * (n + 1) // count) for n in range(count)]
+    return [Split(parser, path, size * n // count, size * (n + 1) // count) for n in range(count)]
 
 
-def feed_of(spark: SparkSession, stretches: Sequence[Stretch], cores: int) -> Feed:
-    size = sum(stretch.end - stretch.start for stretch in stretches)
-    tasks = min(len(stretches), cores * -(-size // (_TASK_BYTES * cores)))
-    frame, own = spread_over(spark, stretches, tasks)
-    return Feed(frame, lambda batches: map(Stretch.read, own(batches)))
+def scan_of(spark: SparkSession, splits: Sequence[Split], cores: int) -> Scan:
+    size = sum(split.end - split.start for split in splits)
+    tasks = min(len(splits), cores * -(-size // (_TASK_BYTES * cores)))
+    frame, own = spread_over(spark, splits, tasks)
+    return Scan(frame, lambda batches: map(Split.read, own(batches)))
