@@ -1,7 +1,33 @@
 """The errors that users see. Each names a cause and a cure, and has its own exit code."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+from enum import IntEnum
+
+# Unicode sets these three aside for a program's own use, so users' text does not hold them.
+_OPEN, _OR, _CLOSE = "\ufdd0", "\ufdd1", "\ufdd2"
+WORDINGS = f"{_OPEN}([^{_OR}]*){_OR}([^{_OR}]*){_OR}([^{_CLOSE}]*){_CLOSE}"
+
+
+class Interface(IntEnum):
+    """How the user gave their settings. The value is the interface's group in WORDINGS."""
+
+    FLAGS = 1
+    CONFIG = 2
+    PYTHON = 3
+
+
+def worded(flags: str, config: str, python: str) -> str:
+    """Hold a phrase's wording for each interface, until `spelt` knows who is reading."""
+    wordings = (
+        spelt(text, at) for text, at in zip((flags, config, python), Interface, strict=True)
+    )
+    return _OPEN + _OR.join(wordings) + _CLOSE
+
+
+def spelt(text: str, interface: Interface) -> str:
+    return re.sub(WORDINGS, lambda found: found[interface], text)
 
 
 class RecsparkError(Exception):
@@ -10,7 +36,7 @@ class RecsparkError(Exception):
     exit_code = 1
 
     def __str__(self) -> str:
-        return "\n".join(self.args)
+        return spelt("\n".join(self.args), Interface.PYTHON)
 
 
 class ConfigError(RecsparkError):
@@ -26,7 +52,7 @@ class DataError(RecsparkError):
 
 
 class GateError(RecsparkError):
-    """A run is so much smaller than the published one that it was held back."""
+    """A run is so much worse than the published one that it was held back."""
 
     exit_code = 4
 

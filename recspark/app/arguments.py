@@ -1,6 +1,7 @@
 """Flags, derived from the settings' declarations, and their translation into a config."""
 
 import argparse
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import MISSING, Field, fields
@@ -10,10 +11,10 @@ from recspark.app.config import RUN_SETTINGS, merged
 from recspark.errors import ConfigError, unknown
 from recspark.ingest.options import Input
 from recspark.inputs import INPUTS
-from recspark.settings import Settings, flag, value_type
+from recspark.settings import Settings, flag_name, value_type
 
 # These say where one input is, so they cannot be given for all inputs at once.
-_OF_ONE_INPUT = ("table", "option", "column")
+_OF_ONE_INPUT = ("table", "option", "column", "where")
 
 
 class ArgumentParser(argparse.ArgumentParser):
@@ -21,6 +22,8 @@ class ArgumentParser(argparse.ArgumentParser):
         super().__init__(allow_abbrev=False, **options)
 
     def error(self, message: str) -> NoReturn:
+        # Argparse quotes the word that it could not place, which may be a password.
+        message = re.sub(r"""((?:choice:|argument) )(?!'[a-z-]+')(['"]).*?\2""", r"\1***", message)
         raise ConfigError(f"{message}. See {self.prog} --help.")
 
     def refuse(self, words: list[str]) -> NoReturn:
@@ -33,6 +36,15 @@ class ArgumentParser(argparse.ArgumentParser):
         )
 
 
+class _Once(argparse.Action):
+    """Refuses a second value, since dropping the first could lift a deny list unnoticed."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, name: str | None = None) -> None:
+        if getattr(namespace, self.dest, values) != values:
+            raise ConfigError(f"{name} is given twice, and takes one value.")
+        setattr(namespace, self.dest, values)
+
+
 def _add(group: Any, name: str, destination: str, declared: Field[Any], shown: bool = True) -> None:
     outer, inner = value_type(declared)
     doc = declared.metadata["doc"].replace("%", "%%")
@@ -43,6 +55,8 @@ def _add(group: Any, name: str, destination: str, declared: Field[Any], shown: b
         options = {"action": "extend", "nargs": "+", "metavar": "NAME=VALUE"}
     elif outer is tuple:
         options |= {"action": "extend", "nargs": "+"}
+    elif declared.name in ("table", "where"):
+        options["action"] = _Once
     elif declared.default is False:
         options = {"action": "store_const", "const": "yes"}
     elif inner is bool:
@@ -68,7 +82,7 @@ def add_settings(parser: argparse.ArgumentParser, title: str, *groups: type[Sett
     section = parser.add_argument_group(title)
     for group in groups:
         for declared in fields(group):
-            _add(section, flag(declared.name), declared.name, declared)
+            _add(section, flag_name(declared.name), declared.name, declared)
 
 
 def add_inputs(parser: argparse.ArgumentParser, kinds: Iterable[str]) -> None:
@@ -84,7 +98,7 @@ def add_inputs(parser: argparse.ArgumentParser, kinds: Iterable[str]) -> None:
     )
     for kind in kinds:
         paths.add_argument(
-            flag(kind),
+            flag_name(kind),
             dest=f"{kind}.path",
             action="append",
             default=argparse.SUPPRESS,
@@ -93,11 +107,15 @@ def add_inputs(parser: argparse.ArgumentParser, kinds: Iterable[str]) -> None:
         )
         for declared in fields(Input)[1:]:
             _add(
-                reading, flag(kind, declared.name), f"{kind}.{declared.name}", declared, shown=False
+                reading,
+                flag_name(kind, declared.name),
+                f"{kind}.{declared.name}",
+                declared,
+                shown=False,
             )
     for declared in fields(Input)[1:]:
         if declared.name not in _OF_ONE_INPUT:
-            _add(reading, flag(declared.name), f"every.{declared.name}", declared)
+            _add(reading, flag_name(declared.name), f"every.{declared.name}", declared)
 
 
 def values_of(group: type[Settings], typed: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -109,9 +127,8 @@ def values_of(group: type[Settings], typed: Mapping[str, Any], prefix: str = "")
             continue
         if outer is dict:
             if not all("=" in pair for pair in text):
-                raise ConfigError(
-                    f"{flag(prefix.rstrip('.'), name).replace('---', '--')} takes NAME=VALUE."
-                )
+                words = [word for word in (prefix.rstrip("."), name) if word not in ("", "every")]
+                raise ConfigError(f"{flag_name(*words)} takes NAME=VALUE.")
             pairs = (pair.split("=", 1) for pair in text)
             values[name] = {key: group.parse(name, value) for key, value in pairs}
         elif name == "path":

@@ -10,7 +10,7 @@ from recspark.app import bundle, demo
 from recspark.app.arguments import ArgumentParser, add_inputs, add_settings, values_of, with_flags
 from recspark.app.config import COMMANDS, RUN_SETTINGS, UNNAMED, Runtime, make_plan, read_config
 from recspark.app.runner import roll_back, run
-from recspark.errors import RecsparkError
+from recspark.errors import Interface, RecsparkError, spelt
 from recspark.inputs import INPUTS
 from recspark.publish.browse import ArrowFiles, Browser, list_runs
 from recspark.publish.folder import Folder
@@ -26,15 +26,18 @@ _INTERRUPTED = 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    interface = Interface.FLAGS
     try:
         namespace, strangers = _parser().parse_known_args(arguments)
+        interface = Interface.CONFIG if "config" in namespace else Interface.FLAGS
         if strangers:
             namespace.parser.refuse(strangers)
         namespace.action(vars(namespace))
     except (RecsparkError, OSError) as error:
         problems = error.args if isinstance(error, RecsparkError) else [str(error)]
         for problem in problems:
-            print(f"error: {terminal.printable(problem, keep_lines=True)}", file=sys.stderr)
+            said = terminal.printable(spelt(problem, interface), keep_lines=True)
+            print(f"error: {said}", file=sys.stderr)
         return getattr(error, "exit_code", 1)
     except KeyboardInterrupt:
         return _INTERRUPTED

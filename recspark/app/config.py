@@ -199,9 +199,10 @@ def _job(name: str, table: Mapping[str, Any], given: Mapping[str, Any], k: int) 
         checker.problems += [
             unknown("input", kind, readable) for kind in wanted if kind not in readable
         ]
-        readable = [kind for kind in readable if kind in wanted]
+        # A job may narrow what it learns from, but never lift the run's deny list.
+        readable = [kind for kind in readable if kind in (*wanted, "deny_items")]
     for kinds in reader.missing(dict.fromkeys(readable)):
-        names = [f"[inputs.{kind}]" if name else flag(kind) for kind in kinds]
+        names = [f"[inputs.{kind}]" if name else flag(kind, "path") for kind in kinds]
         checker.problems.append(f"{command} needs {' or '.join(names)}.")
     if checker.problems or model is None or cut is None:
         raise ConfigError(*checker.problems)

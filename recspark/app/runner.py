@@ -141,7 +141,7 @@ class _Run:
 
     def _table(self, name: str, table: Table, inputs: tuple[str, ...]) -> None:
         with self.progress.stage(f"writing {name}"):
-            self.tables[name] = self.publisher.write_table(name, table) | {"inputs": inputs}
+            self.tables[name] = self.publisher.write_table(name, table.frame()) | {"inputs": inputs}
 
     def _input(self, kind: str, secrets: Secrets) -> dict[str, Any]:
         options, tally = self.plan.inputs[kind], self.data.reading.census.tallies[kind]

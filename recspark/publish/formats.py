@@ -3,13 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.compute as pc
-from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, Observation, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
-
-from recspark.distributed.table import Table
 
 FORMATS = ("parquet", "csv", "jsonl")
 _CSV: dict[str, Any] = {
@@ -27,25 +23,18 @@ _PLAIN_NUMBER = r"[-+]?\d+(\.\d+)?\z"
 MARKED_FORMULA = f"^'({_FORMULA})"
 
 
-def write_table(table: Table, path: str, file_format: str) -> dict[str, Any]:
-    """Write a table to a new folder, and return what the manifest says of it."""
-    # Spark adds up what each writing task counted once, however often the task was tried.
-    rows, lists = (table.batches.space.spark.sparkContext.accumulator(0) for _ in range(2))
-
-    def count(batch: pa.RecordBatch) -> None:
-        rows.add(len(batch))
-        is_ranked = "rank" in batch.schema.names
-        lists.add(pc.equal(batch["rank"], 1).true_count if is_ranked else len(batch))
-
-    frame = table.frame(count)
+def write_table(table: DataFrame, path: str, file_format: str) -> dict[str, Any]:
+    """Write a table to a new folder, and return its format, its columns and the rows sent."""
+    sent = Observation()
+    table = table.observe(sent, F.count("*").alias("rows"))
     if file_format == "csv":
-        frame.select(*map(_csv_cell, frame.schema)).write.options(**_CSV).csv(path)
+        table.select(*map(_csv_cell, table.schema)).write.options(**_CSV).csv(path)
     elif file_format == "jsonl":
-        frame.write.option("ignoreNullFields", False).json(path)
+        table.write.option("ignoreNullFields", False).json(path)
     else:
-        frame.write.options(**_PARQUET).parquet(path)
-    columns = {column.name: column.dataType.simpleString() for column in frame.schema}
-    return {"format": file_format, "rows": rows.value, "lists": lists.value, "columns": columns}
+        table.write.options(**_PARQUET).parquet(path)
+    columns = {column.name: column.dataType.simpleString() for column in table.schema}
+    return {"format": file_format, "columns": columns, **sent.get}
 
 
 def _csv_cell(column: T.StructField) -> Column:
@@ -62,12 +51,11 @@ def _csv_cell(column: T.StructField) -> Column:
 def load_table(spark: SparkSession, path: str, facts: Mapping[str, Any]) -> DataFrame:
     """Read a published table as it was before it was written."""
     columns: Mapping[str, str] = facts["columns"]
+    typed = spark.read.schema(", ".join(f"`{name}` {kind}" for name, kind in columns.items()))
     if facts["format"] == "parquet":
-        return spark.read.parquet(path)
+        return typed.parquet(path)
     if facts["format"] == "jsonl":
-        return spark.read.json(
-            path, ", ".join(f"`{name}` {kind}" for name, kind in columns.items())
-        )
+        return typed.json(path)
 
     def restored(name: str, kind: str) -> Column:
         if kind.startswith("array"):

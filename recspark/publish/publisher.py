@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
 
-from recspark.distributed.table import Table
-from recspark.errors import DataError, GateError, unknown
-from recspark.files import HadoopFiles
-from recspark.publish import gates
+from recspark.errors import DataError, GateError, RecsparkError, unknown
+from recspark.files import HadoopFiles, literal_path
+from recspark.publish import gates, health
 from recspark.publish.consumers import move_views
 from recspark.publish.folder import (
     FORMAT,
@@ -24,7 +23,7 @@ from recspark.publish.folder import (
     run_id,
     run_of,
 )
-from recspark.publish.formats import FORMATS, write_table
+from recspark.publish.formats import FORMATS, load_table, write_table
 from recspark.publish.lock import locked
 from recspark.publish.retention import finished_runs, prune
 from recspark.settings import Settings, setting
@@ -70,10 +69,18 @@ class Publisher:
     def own_paths(self) -> frozenset[str]:
         return frozenset(self.folder.path(name) for name in (LATEST, RUNS, LOCKS))
 
-    def write_table(self, name: str, table: Table) -> dict[str, Any]:
-        return write_table(
-            table, self.folder.path(RUNS, self.run, name), self.settings.output_format
-        )
+    def write_table(self, name: str, table: DataFrame) -> dict[str, Any]:
+        """Write a table into this run's folder, and return what its files hold."""
+        path = self.folder.path(RUNS, self.run, name)
+        sent = write_table(table, path, self.settings.output_format)
+        facts = sent | health.count(load_table(self.spark, literal_path(path), sent))
+        if facts["rows"] != sent.get("rows", facts["rows"]):
+            raise RecsparkError(
+                f"the executors wrote {sent['rows']:,} rows of {name}, but {facts['rows']:,} are "
+                f"in {self.settings.output}. Nothing was published.\n"
+                "Publish to a file system that the driver and all executors share."
+            )
+        return facts
 
     def write_file(self, name: str, text: str) -> str:
         path = self.folder.path(RUNS, self.run, name)

@@ -5,7 +5,6 @@ import os
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 import pytest
 from pyspark.sql import functions as F
@@ -115,7 +114,7 @@ def test_a_failure_in_the_write_stage_keeps_the_last_run(night, out, monkeypatch
             Publisher,
             "write_table",
             lambda self, name, table: write_table(
-                self, name, replace(table, casts={"x": failing.cast("int")})
+                self, name, table.withColumn("x", failing.cast("int"))
             ),
         )
         assert "No space left" in night(30, code=1).err
