@@ -31,6 +31,18 @@ def pair_counts(rows: Array, columns: Array, shape: tuple[int, int]) -> Sparse:
     return sp.csr_array((counts, pairs.astype(np.int32), starts), shape)
 
 
+def parts_of(matrix: Sparse, in_order: bool = True) -> tuple[Array, Array, Array]:
+    """Return a matrix's arrays in the types that the kernels are compiled for."""
+    if in_order and not matrix.has_sorted_indices:
+        # On a copy, because matrices made by `with_values` share their columns.
+        matrix = matrix.sorted_indices()
+    return (
+        matrix.indptr.astype(np.int64),
+        matrix.indices.astype(np.int32, copy=False),
+        np.ascontiguousarray(matrix.data, np.float64),
+    )
+
+
 def with_values(matrix: Sparse, values: Array) -> Sparse:
     return sp.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
 

@@ -1,9 +1,60 @@
-"""The columns of every output."""
+"""The columns of every DataFrame that passes from one stage to the next.
 
+Between ingest and the lists, an item, tag, genre or word is an `int`: its code in the vocabulary.
+"""
+
+# A row for each batch of an input. The maps are keyed by role, such as user, item, tag or time.
+# Row n of a batch has the item `names["item"][codes["item"][n]]` and the time `numbers["time"][n]`.
+# A list has a code for each entry, and `rows` says which row of the batch the entry belongs to.
+BATCHES = (
+    "input string, summary string, digest long, names map<string, array<string>>, "
+    "codes map<string, array<int>>, rows map<string, array<int>>, "
+    "numbers map<string, array<double>>, titles array<string>, "
+    "rejects array<struct<file: string, row: string, reason: string>>"
+)
+
+# `histories` has a row for each user: `user string`, and a column for each of these tables that the
+# inputs fill. A table is a struct of parallel arrays, or a boolean if it has nothing but the user.
+# Each is given with its input, and with the list that it has a row for each entry of.
+HISTORY_TABLES: dict[str, tuple[str, str | None]] = {
+    "taggings": ("taggings", None),
+    "tag_uses": ("taggings", "tag"),
+    "ratings": ("ratings", None),
+    "interests": ("interests", None),
+    "interest_tags": ("interests", "tag"),
+    "interest_genres": ("interests", "genre"),
+    "users": ("users", None),
+    "pairs": ("pairs", None),
+    "test": ("test", None),
+    "test_tags": ("test", "tag"),
+    "lists": ("lists", None),
+    "list_tags": ("lists", "tag"),
+}
+# The type of each array of those tables; any other is of doubles.
+HISTORY_TYPES = dict.fromkeys(("item", "tag", "genre", "feature"), "int")
+
+# A row for each row of the catalogue. `unnamed_words` are from columns that the user did not name.
+CATALOGUE = (
+    "item int, title string, tags array<int>, genres array<int>, words array<int>, "
+    "unnamed_words array<int>"
+)
+
+FEATURES = {
+    "item_tags": "item int, tag int, uses bigint",
+    "tag_stats": "tag int, users bigint, uses bigint",
+    "item_stats": "item int, fans bigint",
+    "item_vectors": "item int, feature int, weight double, is_reason boolean",
+    "genre_shares": "item int, genre int, share double",
+}
+
+# The kinds of reason that are the id of an item.
+ITEM_REASONS = ("item", "again")
 OUTPUTS = {
     "recommendations": (
-        "user string, item string, score double, rank int, source string, because array<string>"
+        "user string, item string, score double, rank int, source string, because array<string>, "
+        "because_kinds array<string>"
     ),
+    "fallback": "item string, score double, rank int",
     "profiles": "user string, genre string, weight double, rank int",
     "genre_lists": "genre string, item string, score double, rank int",
     "similar_tags": "tag string, similar string, score double, rank int",

@@ -30,6 +30,7 @@ def spark(tmp_path_factory):
         "spark.ui.showConsoleProgress": "false",
         "spark.python.daemon.module": "recspark.app.daemon",
         "spark.sql.shuffle.partitions": "2",
+        "spark.sql.codegen.cache.maxEntries": "2000",
         # No result may depend on this.
         "spark.sql.session.timeZone": "Asia/Kathmandu",
         "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),

@@ -7,20 +7,20 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import numpy as np
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
 
 import recspark
 from recspark.app.config import Job, Plan, Runtime
 from recspark.app.failures import explained
 from recspark.app.secrets import Secrets
 from recspark.app.session import spark_session
-from recspark.distributed.table import Table
 from recspark.distributed.workspace import Workspace
 from recspark.errors import DataError
 from recspark.evaluation.evaluate import Evaluation
 from recspark.features.catalogue import titles
 from recspark.files import HadoopFiles, display_name
 from recspark.ingest.dataset import Dataset
+from recspark.ingest.id_types import with_id_types
 from recspark.ingest.readers import Reader
 from recspark.publish.publisher import Publisher, Publishing
 from recspark.report import terminal
@@ -94,14 +94,14 @@ class _Run:
         plan, data = self.plan, self.data
         jobs = {job.name or job.model.command: self._job(job) for job in plan.jobs}
         if "items" in plan.inputs:
-            self._table("titles", titles(data), ("items",))
+            self._table("titles", with_id_types(data, titles(data)), ("items",))
         if any(options.max_bad_share for options in plan.inputs.values()):
-            self._table("rejects", data.reading.rejects_table(), ())
+            self._table("rejects", data.reading.rejects(), ())
         as_of = data.newest_event() if plan.as_of is None else plan.as_of
         secrets = plan.secrets()
         return {
             "version": recspark.__version__,
-            "spark_version": data.space.spark.version,
+            "spark_version": data.workspace.spark.version,
             "as_of": None if as_of is None else _iso(as_of),
             "as_of_given": plan.as_of is not None,
             "settings": jobs,
@@ -119,13 +119,13 @@ class _Run:
                 else model.tables(data, job.k)
             )
         for name, table in tables.items():
-            self._table(job.path(name), table, job.inputs)
+            self._table(job.path(name), with_id_types(data, table), job.inputs)
         settings = {"command": model.command, "k": job.k, **asdict(model)}
         if "min_rating" in settings and "ratings" in job.inputs:
             settings["min_rating"] = data.min_rating(settings["min_rating"])
         return settings
 
-    def _evaluate(self, job: Job, model: Evaluation, data: Dataset) -> dict[str, Table]:
+    def _evaluate(self, job: Job, model: Evaluation, data: Dataset) -> dict[str, DataFrame]:
         # Imported here, because the plotting library is slow to load.
         from recspark.report.html import render_report
 
@@ -139,12 +139,12 @@ class _Run:
         self.progress.say(self.plan.secrets().hide(f"report: {display_name(path)}"))
         return {"metrics": comparison.table()}
 
-    def _table(self, name: str, table: Table, inputs: tuple[str, ...]) -> None:
+    def _table(self, name: str, table: DataFrame, inputs: tuple[str, ...]) -> None:
         with self.progress.stage(f"writing {name}"):
-            self.tables[name] = self.publisher.write_table(name, table.frame()) | {"inputs": inputs}
+            self.tables[name] = self.publisher.write_table(name, table) | {"inputs": inputs}
 
     def _input(self, kind: str, secrets: Secrets) -> dict[str, Any]:
-        options, tally = self.plan.inputs[kind], self.data.reading.census.tallies[kind]
+        options, tally = self.plan.inputs[kind], self.data.reading.summaries[kind]
         facts = {
             name: value for name, value in asdict(options).items() if value not in (None, {}, ())
         }

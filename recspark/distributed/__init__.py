@@ -1,1 +1,1 @@
-"""Arrays spread over executors: packing, shuffling and shipping them."""
+"""What a job keeps in Spark: cached frames, and the item side that every executor maps."""

@@ -1,77 +1,42 @@
-"""What one computation holds in a Spark session: cached frames and shipped files."""
+"""What one computation holds in a Spark session: cached frames, settings and shipped arrays."""
 
-import atexit
-import hashlib
-import mmap
-import shutil
-import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
-from dataclasses import dataclass
-from functools import cache, lru_cache
-from pathlib import Path
 from types import TracebackType
-from typing import Any, Generic, Self, TypeVar, cast
-from weakref import WeakKeyDictionary
+from typing import Any, Self
 
-from pyspark import SparkFiles, StorageLevel
+import pyarrow as pa
+from pyspark import StorageLevel
+from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
-from recspark.distributed.cells import BATCH_BYTES
-from recspark.distributed.packing import pack, unpack
+from recspark.distributed.encoding import Arrays, decode, encode
+from recspark.distributed.fetching import fetch, in_pieces
+from recspark.distributed.shipping import Shipped, ship
+from recspark.frames import Batches, arrow_schema, described, is_connect
 from recspark.settings import Resources
 
-T = TypeVar("T")
+# Turns one partition of a DataFrame into blocks of arrays, on an executor.
+Build = Callable[[Batches], Iterable[Arrays]]
 
 # Spark Connect does not say how many cores it has.
 _CONNECT_CORES = 8
-_BATCH_SETTING = "spark.sql.execution.arrow.maxBytesPerBatch"
-_sent: WeakKeyDictionary[SparkSession, set[str]] = WeakKeyDictionary()
-
-
-@cache
-def _outbox() -> Path:
-    """Executors fetch files lazily, so these must last as long as the process."""
-    folder = tempfile.mkdtemp(prefix="recspark-")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return Path(folder)
-
-
-def map_file(name: str) -> mmap.mmap:
-    """On an executor, map a shipped file: its workers then share one copy."""
-    with open(SparkFiles.get(name), "rb") as file:
-        # Copy-on-write, since Numba would compile every kernel again for read-only arrays.
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
-
-
-@lru_cache(maxsize=32)
-def _load(name: str) -> Any:
-    return unpack(map_file(name))
-
-
-@dataclass(frozen=True)
-class Shipped(Generic[T]):
-    """A handle on a value that every executor has a copy of."""
-
-    name: str
-
-    def get(self) -> T:
-        return cast(T, _load(self.name))
+_BATCH_BYTES = "spark.sql.execution.arrow.maxBytesPerBatch"
 
 
 class Workspace:
-    """Owns everything that is cached for a computation, and releases it on exit."""
+    """Owns everything that is cached or set for a computation, and undoes it on exit."""
 
     def __init__(self, spark: SparkSession, resources: Resources) -> None:
         self.spark = spark
         self.resources = resources
-        self.is_connect = type(spark).__module__.startswith("pyspark.sql.connect")
-        self.cores = _CONNECT_CORES if self.is_connect else spark.sparkContext.defaultParallelism
+        self.cores = _CONNECT_CORES if is_connect(spark) else spark.sparkContext.defaultParallelism
+        self.partitions = 1
         self._releases = ExitStack()
 
     def __enter__(self) -> Self:
-        # The JVM takes fresh memory for each large batch, and small ones let Python start sooner.
-        self._releases.enter_context(self._batches_up_to(BATCH_BYTES))
+        # Under a lower limit, Spark 4 measures a batch after each row, which is slow.
+        self._releases.enter_context(self.batches_up_to(2**31 - 1))
         return self
 
     def __exit__(
@@ -82,46 +47,72 @@ class Workspace:
         with suppress(Exception) if error else nullcontext():
             self._releases.close()
 
+    def batches_up_to(self, size: int) -> AbstractContextManager[None]:
+        """Limit the bytes that Spark 4 sends to Python at a time."""
+        return self._setting(_BATCH_BYTES, size)
+
+    @contextmanager
+    def _setting(self, name: str, value: object) -> Iterator[None]:
+        conf = self.spark.conf
+        with ExitStack() as undo:
+            # Some platforms refuse settings, and none of ours changes a result.
+            with suppress(PySparkException):
+                before = conf.get(name, None)
+                conf.set(name, str(value))
+                undo.callback(
+                    lambda: conf.unset(name) if before is None else conf.set(name, before)
+                )
+            yield
+
+    def divide_into(self, partitions: int) -> None:
+        """Give every shuffle from now on this many partitions."""
+        self.partitions = partitions
+        for name, value in {
+            "spark.sql.shuffle.partitions": partitions,
+            # The shuffles are sized from the counted input, so planning each again only takes time.
+            "spark.sql.adaptive.enabled": "false",
+            # The default describes every cached ancestor of every query, at length.
+            "spark.sql.ui.explainMode": "simple",
+        }.items():
+            self._releases.enter_context(self._setting(name, value))
+
     def cache(self, frame: DataFrame) -> DataFrame:
         # On disk, the heap need not grow with the input, and the page cache keeps it quick.
         self._releases.callback(frame.persist(StorageLevel.DISK_ONLY).unpersist)
         return frame
 
-    def batches_by_count(self) -> AbstractContextManager[None]:
-        """For a while, stop Spark 4 from measuring a batch after each row, as it costs more than
-        reading the row.
-        """
-        return self._batches_up_to(2**31 - 1)
+    def ship(self, **arrays: Any) -> Shipped:
+        """Give every executor some of the driver's arrays."""
+        return ship(self.spark, [encode(arrays)])
+
+    def ship_from(self, what: str, frame: DataFrame, build: Build, *more: DataFrame) -> Shipped:
+        """Give every executor all that `build` makes, and any `more` from `in_pieces`."""
+        with self._fetching(what, frame, build, *more) as pieces:
+            return ship(self.spark, pieces)
+
+    def collect_from(self, what: str, frame: DataFrame, build: Build) -> list[Arrays]:
+        with self._fetching(what, frame, build) as pieces:
+            return list(decode(bytearray().join(pieces)))
+
+    def collect(self, what: str, frame: DataFrame) -> pa.Table:
+        """Bring a frame with a row for each item or tag to the driver."""
+        blocks = self.collect_from(
+            what, frame, lambda batches: ({"rows": b.to_struct_array()} for b in batches)
+        )
+        batches = [pa.RecordBatch.from_struct_array(block["rows"]) for block in blocks]
+        return pa.Table.from_batches(batches, None if batches else arrow_schema(frame))
 
     @contextmanager
-    def _batches_up_to(self, size: int) -> Iterator[None]:
-        conf = self.spark.conf
-        before = conf.get(_BATCH_SETTING, None)
-        conf.set(_BATCH_SETTING, str(size))
+    def _fetching(
+        self, what: str, frame: DataFrame, build: Build, *more: DataFrame
+    ) -> Iterator[Iterator[bytes]]:
+        pieces = in_pieces(frame, build)
+        for other in more:
+            pieces = pieces.union(other)
+        pieces.persist(StorageLevel.DISK_ONLY)
         try:
-            yield
+            with described(self.spark, what):
+                yield fetch(pieces, self.partitions)
         finally:
-            if before is None:
-                conf.unset(_BATCH_SETTING)
-            else:
-                conf.set(_BATCH_SETTING, before)
-
-    def ship(self, value: T) -> Shipped[T]:
-        return Shipped(self.ship_file([pack(value)]))
-
-    def ship_file(self, pieces: Iterable[bytes]) -> str:
-        """Stream bytes into a file named after its content, and offer it to the executors."""
-        digest = hashlib.sha256()
-        with tempfile.NamedTemporaryFile(dir=_outbox(), delete=False) as file:
-            for piece in pieces:
-                digest.update(piece)
-                file.write(piece)
-        path = Path(file.name).replace(_outbox() / f"recspark-{digest.hexdigest()[:32]}.bin")
-        sent = _sent.setdefault(self.spark, set())
-        if path.name not in sent:
-            if self.is_connect:
-                self.spark.addArtifact(str(path), file=True)
-            else:
-                self.spark.sparkContext.addFile(str(path))
-            sent.add(path.name)
-        return path.name
+            with suppress(Exception):
+                pieces.unpersist()

@@ -4,25 +4,24 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Unpack
 
-import pyarrow as pa
 from pyspark.sql import DataFrame
 
-from recspark.distributed.parts import Batches, Parts
-from recspark.distributed.table import Table
 from recspark.errors import DataError, unknown
 from recspark.evaluation.grid import as_config, check_grid, models_for, variants
 from recspark.evaluation.metrics import ACCURACY
 from recspark.evaluation.samples import data_shape, sample_lists
 from recspark.evaluation.scoring import Measure, score
-from recspark.evaluation.splits import SplitSettings, Trial, given_test
+from recspark.evaluation.splits import SplitSettings
+from recspark.evaluation.trial import Questions, Trial, given_test
+from recspark.features.explode import exploded
+from recspark.features.likes import user_count
 from recspark.ingest.dataset import Dataset
-from recspark.ingest.shard import Shard
 from recspark.inputs import EVENTS, ITEM_FILTERS
-from recspark.models.base import Model, Options
+from recspark.models.base import Frame, Model, Options
 from recspark.models.likes import LikeSettings
 from recspark.models.registry import MODELS
 from recspark.schema import OUTPUTS
-from recspark.settings import MAX_K, setting
+from recspark.settings import MAX_K, flag, setting
 
 _BASELINE, _OUTSIDE = "popular", "outside"
 _ON_REQUEST = ("als", "graph")
@@ -31,28 +30,24 @@ _ON_REQUEST = ("als", "graph")
 @dataclass(frozen=True)
 class Comparison:
     trial: Trial
-    training: Dataset
     method: str
     lists: Mapping[str, DataFrame]
     measures: list[Measure]
     best_config: str
 
-    def table(self) -> Table:
-        types = dict.fromkeys(("model", "segment", "metric"), pa.string()) | {"k": pa.int32()}
-        types |= dict.fromkeys(("value", "low", "high"), pa.float64()) | {"count": pa.int64()}
-        rows = Parts.spread(self.training.space, [self.measures])
-        batches = rows.map(lambda measures: pa.RecordBatch.from_pylist(measures, pa.schema(types)))
-        return Table(batches, OUTPUTS["metrics"])
+    def table(self) -> DataFrame:
+        spark = self.trial.divided.workspace.spark
+        return spark.createDataFrame(self.measures, OUTPUTS["metrics"]).coalesce(1)
 
     def report(self) -> dict[str, Any]:
         """Return what a report shows, as plain values."""
         return {
-            "task": self.trial.task,
+            "task": self.trial.questions.task,
             "method": self.method,
             "measures": self.measures,
             "best_config": self.best_config,
-            "shape": data_shape(self.training, self.trial.min_rating),
-            "samples": sample_lists(self.lists, self.trial, self.training),
+            "shape": data_shape(self.trial.training),
+            "samples": sample_lists(self.lists, self.trial),
         }
 
 
@@ -95,11 +90,11 @@ class Evaluation(Model, SplitSettings, LikeSettings):
 
     def metrics(
         self,
-        taggings: DataFrame | None = None,
-        ratings: DataFrame | None = None,
-        items: DataFrame | None = None,
-        test: DataFrame | None = None,
-        lists: DataFrame | None = None,
+        taggings: Frame | None = None,
+        ratings: Frame | None = None,
+        items: Frame | None = None,
+        test: Frame | None = None,
+        lists: Frame | None = None,
         **options: Unpack[Options],
     ) -> DataFrame:
         frames = {
@@ -111,26 +106,23 @@ class Evaluation(Model, SplitSettings, LikeSettings):
         }
         return self._compute("metrics", options, **frames)
 
-    def tables(self, data: Dataset, k: int) -> dict[str, Table]:
+    def tables(self, data: Dataset, k: int) -> dict[str, DataFrame]:
         return {"metrics": self.compare(data, k).table()}
 
     def compare(self, data: Dataset, k: int) -> Comparison:
         is_given = "test" in data.sources
-        divided = given_test(data) if is_given else self.divide(data, self.task)
-        trial = Trial(divided, self.task, data.min_rating(self.min_rating))
-        training = _checked(trial)
+        trial = self._trial(given_test(data) if is_given else self.divide(data, self.task))
         cutoffs = sorted({k, *self.cutoffs})
-        models = self._tuned(training, k)
-        lists = {name: _lists(model, training, cutoffs[-1]) for name, model in models.items()}
+        models = self._tuned(data, trial.training, k)
+        lists = {name: _lists(model, trial.training, cutoffs[-1]) for name, model in models.items()}
         if "lists" in data.sources:
-            lists[_OUTSIDE] = _outside_lists(data, trial)
+            lists[_OUTSIDE] = _outside_lists(data, self.task)
         tuned = [n for n, m in models.items() if n in self._gridded() and m.command in MODELS]
         return Comparison(
             trial,
-            training,
             "given" if is_given else self.method(data, self.task),
             lists,
-            score(lists, trial, training, cutoffs, self.thin_below),
+            score(lists, trial, cutoffs, self.thin_below),
             "\n".join(as_config(name, models[name]) for name in tuned),
         )
 
@@ -140,7 +132,7 @@ class Evaluation(Model, SplitSettings, LikeSettings):
     def _named(self) -> list[str]:
         return list(dict.fromkeys([*self.models, *self._gridded(), _BASELINE]))
 
-    def _tuned(self, training: Dataset, k: int) -> dict[str, Model]:
+    def _tuned(self, data: Dataset, training: Dataset, k: int) -> dict[str, Model]:
         """Return each model with the grid's best settings, judged without the test events."""
         known, names = models_for(self.task), self._named()
         if not self.models and not self.grid:
@@ -159,14 +151,12 @@ class Evaluation(Model, SplitSettings, LikeSettings):
         }
         quality = {}
         if rivals:
-            trial = Trial(
-                self.divide(training, self.task, 1), self.task, training.min_rating(self.min_rating)
-            )
-            inner = _checked(trial)
-            lists = {label: _lists(model, inner, k) for label, model in rivals.items()}
+            rounds = (1,) if "test" in data.sources else (0, 1)
+            trial = self._trial(self.divide(data, self.task, rounds))
+            lists = {label: _lists(model, trial.training, k) for label, model in rivals.items()}
             quality = {
                 measure["model"]: measure["value"]
-                for measure in score(lists, trial, inner, [k], self.thin_below)
+                for measure in score(lists, trial, [k], self.thin_below)
                 if (measure["segment"], measure["metric"]) == ("all", self.tune_by)
             }
         return {
@@ -174,36 +164,24 @@ class Evaluation(Model, SplitSettings, LikeSettings):
             for name, models in options.items()
         }
 
-
-def _checked(trial: Trial) -> Dataset:
-    training = trial.training()
-    if not training.totals(trial.min_rating).users or trial.truth().isEmpty():
-        raise DataError(
-            f"the split leaves nothing to learn from, or no {trial.task} to predict.\n"
-            "Give more events, or try another --split."
-        )
-    return training
+    def _trial(self, divided: Dataset) -> Trial:
+        trial = Trial(divided, Questions(self.task, divided.min_rating(self.min_rating)))
+        if not user_count(trial.training) or trial.truth.where("NOT is_new").isEmpty():
+            raise DataError(
+                f"the split leaves nothing to learn from, or no {self.task} to predict for the "
+                f"users that it has.\nGive more events, or try another {flag('split')}."
+            )
+        return trial
 
 
 def _lists(model: Model, training: Dataset, k: int) -> DataFrame:
-    """Return a model's lists, with ids as text."""
     tables = model.tables(training.view(model.inputs()), k)
-    return training.space.cache(next(iter(tables.values())).without_casts().frame())
+    return training.workspace.cache(next(iter(tables.values())))
 
 
-def _outside_lists(data: Dataset, trial: Trial) -> DataFrame:
-    table = "lists.tag" if trial.task == "tags" else "lists"
-    names, coded = data.names, dict.fromkeys(["item", trial.entry])
-    if trial.task == "tags" and "tag" not in data.reading.census.tallies["lists"].lists:
+def _outside_lists(data: Dataset, task: str) -> DataFrame:
+    if task == "items":
+        return data.named(exploded(data, "lists", "item", "rank"), item="item")
+    if not data.has("list_tags"):
         raise DataError(f"{data.sources['lists'].origin} has no tag column.")
-
-    def batches(shard: Shard) -> Batches:
-        if len(rows := shard[table]):
-            columns = {name: names.get().names[name].take(rows[name]) for name in coded}
-            yield pa.record_batch(
-                {"user": shard.users.take(rows["user"]), **columns, "rank": rows["rank"]}
-            )
-
-    return data.shards.to_frame(
-        batches, f"user string, {' string, '.join(coded)} string, rank double"
-    )
+    return data.named(exploded(data, "list_tags", "item", "tag", "rank"), item="item", tag="tag")

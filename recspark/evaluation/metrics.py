@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from recspark.arrays import Array, Sparse, inverse, row_norms, sparse
+from recspark.ranking.ndcg import ndcg
 
 ACCURACY = ("precision", "recall", "f1", "ndcg", "map", "mrr", "hit_rate")
 OF_EACH_LIST = (*ACCURACY, "novelty", "diversity")
@@ -19,12 +20,12 @@ def accuracy(hits: Array, answers: Array) -> dict[str, Array]:
     """
     k = hits.shape[1]
     ranks, count, reachable = np.arange(1, k + 1), hits.sum(1), np.minimum(answers, k)
-    discounts = 1 / np.log2(ranks + 1)
+    lists, places = hits.nonzero()
     return {
         "precision": count / k,
         "recall": count / answers,
         "f1": 2 * count / (k + answers),
-        "ndcg": (hits * discounts).sum(1) / np.cumsum(discounts)[reachable - 1],
+        "ndcg": ndcg(lists, places, answers, k),
         "map": (hits * hits.cumsum(1) / ranks).sum(1) / reachable,
         "mrr": (hits / ranks).max(1),
         "hit_rate": (count > 0).astype(float),

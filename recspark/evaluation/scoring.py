@@ -10,15 +10,16 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from recspark.arrays import Array, spans
-from recspark.distributed.matrix import Rows
-from recspark.distributed.parts import Batches, stacked
-from recspark.distributed.workspace import Shipped
+from recspark.arrays import Array, pair_keys, spans
+from recspark.distributed.blocks import ShippedMatrix
+from recspark.distributed.shipping import Shipped
 from recspark.evaluation import metrics
-from recspark.evaluation.splits import Trial
-from recspark.features.vectors import ItemVectors
+from recspark.evaluation.trial import Questions, Trial
+from recspark.features.likes import item_users, user_count
+from recspark.features.tags import tag_users
+from recspark.features.vectors import shipped_vectors
+from recspark.frames import Batches, described, stacked
 from recspark.ingest.coding import to_numpy
-from recspark.ingest.dataset import Dataset
 from recspark.ingest.vocabulary import Vocabulary
 
 Measure = dict[str, Any]
@@ -32,11 +33,11 @@ _DIVERSITY_SAMPLE = 5_000
 class _ListMeter:
     """Measures rows of (model, segment, entries, answers, sampled) on an executor."""
 
-    names: Shipped[Vocabulary]
+    vocabulary: Vocabulary
     entry: str
     cutoffs: Sequence[int]
-    surprise: Shipped[Array]
-    vectors: Rows | None
+    surprise: Shipped
+    vectors: ShippedMatrix | None
 
     def __call__(self, batches: Batches) -> Iterator[pa.RecordBatch]:
         for table in (pa.Table.from_batches([batch]) for batch in batches):
@@ -55,7 +56,7 @@ class _ListMeter:
 
     def _codes(self, lists: pa.Array) -> tuple[Array, Array]:
         rows = to_numpy(pc.list_parent_indices(lists))
-        return rows, self.names.get().find(self.entry, pc.list_flatten(lists))
+        return rows, self.vocabulary.find(self.entry, pc.list_flatten(lists))
 
     def _padded(self, lists: pa.Array) -> Array:
         rows, codes = self._codes(lists)
@@ -67,9 +68,9 @@ class _ListMeter:
     def _hits(self, entries: Array, answers: pa.Array) -> Array:
         """Mark the answers; one that a list repeats counts where it first stands."""
         rows, codes = self._codes(answers)
-        keys = (np.arange(len(entries))[:, None] << 32) + entries
+        keys = pair_keys(np.arange(len(entries))[:, None], entries)
         hits = np.zeros(entries.size, bool)
-        _, firsts, _ = np.intersect1d(keys, (rows << 32) + codes, return_indices=True)
+        _, firsts, _ = np.intersect1d(keys, pair_keys(rows, codes), return_indices=True)
         hits[firsts] = True
         return hits.reshape(entries.shape)
 
@@ -77,60 +78,64 @@ class _ListMeter:
         diversity = np.full(len(entries), np.nan)
         if self.vectors:
             diversity[sampled] = metrics.diversity(entries[sampled], self.vectors.take)
-        return {"novelty": metrics.novelty(entries, self.surprise.get()), "diversity": diversity}
+        return {
+            "novelty": metrics.novelty(entries, self.surprise["values"]),
+            "diversity": diversity,
+        }
 
 
-def in_order(lists: DataFrame, trial: Trial, depth: int) -> DataFrame:
+def _in_order(lists: DataFrame, questions: Questions, depth: int) -> DataFrame:
     """Gather each list's rows into one."""
-    ranked = F.sort_array(F.collect_list(F.struct("rank", trial.entry)))
-    entries = F.slice(ranked.getField(trial.entry), 1, depth)
-    return lists.groupBy(*trial.keys).agg(entries.alias("entries"))
+    ranked = F.sort_array(F.collect_list(F.struct("rank", questions.entry)))
+    entries = F.slice(ranked.getField(questions.entry), 1, depth)
+    return lists.groupBy(*questions.keys).agg(entries.alias("entries"))
 
 
 def score(
-    lists: Mapping[str, DataFrame],
-    trial: Trial,
-    training: Dataset,
-    cutoffs: Sequence[int],
-    thin_below: int,
+    lists: Mapping[str, DataFrame], trial: Trial, cutoffs: Sequence[int], thin_below: int
 ) -> list[Measure]:
     """Return a row for each model, segment, metric and cut. A question with no list scores 0."""
-    space, totals = training.space, training.totals(trial.min_rating)
-    truth = trial.truth().withColumn(
-        "segment", F.when(F.col("history") < thin_below, "thin").otherwise("heavy")
-    )
-    draw = F.pmod(F.xxhash64(*trial.keys), F.lit(2**32)).alias("draw")
+    training, questions = trial.training, trial.questions
+    workspace, keys = training.workspace, questions.keys
+    segment = F.when(F.col("is_new"), "new").when(F.col("history") < thin_below, "thin")
+    truth = trial.truth.withColumn("segment", segment.otherwise("heavy"))
     joined = [
-        truth.join(in_order(found, trial, max(cutoffs)), trial.keys, "left").select(
-            F.lit(model).alias("model"), "segment", "entries", "answers", draw
+        truth.join(_in_order(found, questions, max(cutoffs)), keys, "left").select(
+            F.lit(model).alias("model"),
+            "segment",
+            "entries",
+            "answers",
+            F.xxhash64(*keys).alias("question"),
         )
         for model, found in lists.items()
     ]
-    # Or each model would bring Spark's default of 200 partitions, and each a Python task.
-    answered = space.cache(stacked([frame.coalesce(training.shards.width) for frame in joined]))
+    answered = workspace.cache(stacked(joined))
 
-    is_tags = trial.task == "tags"
-    users = totals.tag_users if is_tags else totals.item_users
-    has_content = not is_tags and any(map(training.size, ("tag", "genre", "word")))
+    is_tags = questions.task == "tags"
+    users = tag_users(training) if is_tags else item_users(training)
     meter = _ListMeter(
-        training.names,
-        trial.entry,
+        training.vocabulary,
+        questions.entry,
         cutoffs,
-        space.ship(-np.log2((users + 1) / (totals.users + 1))),
-        ItemVectors.of(training, totals).rows(training) if has_content else None,
+        workspace.ship(values=-np.log2((users + 1) / (user_count(training) + 1))),
+        shipped_vectors(training) if not is_tags and training.size("feature") else None,
     )
     schema = ", ".join(f"{name} double" for name in metrics.OF_EACH_LIST)
-    share = _DIVERSITY_SAMPLE * len(lists) / answered.count()
-    marked = answered.withColumn("sampled", F.col("draw") < share * 2**32)
-    measured = marked.mapInArrow(meter, f"model string, segment string, k int, {schema}")
-    listable = np.count_nonzero(users if is_tags else training.eligible(totals))
-    found = [*_means(measured), *_coverage(answered, cutoffs, int(listable))]
+    listable = int(np.count_nonzero(users if is_tags else training.eligible()))
+    with described(workspace.spark, "scoring the lists"):
+        share = _DIVERSITY_SAMPLE * len(lists) / answered.count()
+        marked = answered.withColumn("sampled", F.pmod("question", F.lit(2**32)) < share * 2**32)
+        measured = marked.mapInArrow(meter, f"model string, segment string, k int, {schema}")
+        found = [*_means(measured), *_coverage(answered, cutoffs, listable)]
     order = list(lists)
     return sorted(found, key=lambda m: (order.index(m["model"]), m["segment"], m["metric"], m["k"]))
 
 
 def _with_all(frame: DataFrame) -> DataFrame:
-    return frame.withColumn("segment", F.explode(F.array(F.col("segment"), F.lit("all"))))
+    """Count each row under `all` too, unless it is of a user whom a job would give no list."""
+    own = F.col("segment")
+    segments = F.when(own == "new", F.array(own)).otherwise(F.array(own, F.lit("all")))
+    return frame.withColumn("segment", F.explode(segments))
 
 
 def _measure(

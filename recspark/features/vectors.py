@@ -1,89 +1,118 @@
-"""Items as unit vectors over their tags, genres and words."""
+"""Items as unit vectors over their tags, genres and words.
+
+A feature weighs (1 + log count) · log(1 + items / items with the feature). An item's tags, genres
+and words are each brought to unit length, so that they count alike, and then the whole is.
+"""
 
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 
 import numpy as np
 import scipy.sparse as sp
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
 
-from recspark.arrays import (
-    Array,
-    Sparse,
-    entry_rows,
-    inverse,
-    scale_columns,
-    unit_rows,
-    with_values,
-)
-from recspark.distributed.matrix import Band, Matrix, Rows
-from recspark.distributed.workspace import Shipped
-from recspark.features.catalogue import catalogue_counts, catalogue_sizes
-from recspark.features.totals import Totals
+from recspark.arrays import Array, Sparse, scale_columns, unit_rows, with_values
+from recspark.distributed.blocks import ShippedMatrix
+from recspark.distributed.shipping import Shipped
+from recspark.features.catalogue import item_genres, item_words
+from recspark.features.tags import item_tags
+from recspark.frames import stacked
 from recspark.ingest.dataset import Dataset
-from recspark.ingest.shard import Shard
+from recspark.ingest.vocabulary import FEATURES
+from recspark.inputs import EVENT_INPUTS
 
-FEATURES = ("tag", "genre", "word")
+
+def feature_ranges(data: Dataset) -> dict[str, range]:
+    ends = np.cumsum([0, *map(data.size, FEATURES)]).tolist()
+    return {role: range(*ends[n : n + 2]) for n, role in enumerate(FEATURES)}
+
+
+def _is_among(features: range) -> Column:
+    return F.col("feature").between(features.start, features.stop - 1)
+
+
+def _feature_counts(data: Dataset) -> DataFrame:
+    def numbered(counts: DataFrame, role: str) -> DataFrame:
+        feature = F.col(role) + feature_ranges(data)[role].start
+        is_reason = F.col("is_reason") if role == "word" else F.lit(True)
+        return counts.select("item", feature.alias("feature"), "uses", is_reason.alias("is_reason"))
+
+    parts = [numbered(item_tags(data), "tag")]
+    if data.catalogue is not None:
+        genres = item_genres(data).withColumn("uses", F.lit(1))
+        parts += [numbered(genres, "genre"), numbered(item_words(data), "word")]
+    return data.cached("feature_counts", lambda: stacked(parts))
+
+
+def feature_stats(data: Dataset) -> DataFrame:
+    """Count the items that have each feature, and give it its inverse document frequency."""
+    known = int(data.listed_in(*EVENT_INPUTS, "items").sum())
+    counts = _feature_counts(data).groupBy("feature").agg(F.count("*").alias("items"))
+    idf = F.log1p(known / F.col("items"))
+    return data.cached("feature_stats", lambda: counts.withColumn("idf", idf))
+
+
+def item_vectors(data: Dataset) -> DataFrame:
+    """v(i), with a row for each item and feature."""
+    stats = data.small(feature_stats(data), "feature")
+    weights = _feature_counts(data).join(stats, "feature", "inner")
+    weight = (1 + F.log("uses")) * F.col("idf")
+    # Ordered, so that the sums do not depend on the partitions.
+    whole_item = (
+        Window.partitionBy("item")
+        .orderBy("feature")
+        .rowsBetween(Window.unboundedPreceding, Window.unboundedFollowing)
+    )
+    kinds = list(map(_is_among, feature_ranges(data).values()))
+    squares = [F.sum(F.when(kind, weight * weight)).over(whole_item) for kind in kinds]
+    own_square = F.coalesce(*map(F.when, kinds, squares))
+    kinds_present: Column = reduce(add, (square.isNotNull().cast("int") for square in squares))
+    unit = (weight / F.sqrt(own_square * kinds_present)).alias("weight")
+    return data.cached("item_vectors", lambda: weights.select("item", "feature", unit, "is_reason"))
+
+
+def named_vectors(data: Dataset) -> DataFrame:
+    def of_kind(role: str, features: range) -> DataFrame:
+        rows = item_vectors(data).where(_is_among(features))
+        code = (F.col("feature") - features.start).alias("feature")
+        coded = rows.select("item", F.lit(role).alias("kind"), code, "weight")
+        return data.named(coded, item="item", feature=role)
+
+    return stacked([of_kind(*pair) for pair in feature_ranges(data).items()])
+
+
+def feature_arrays(data: Dataset) -> dict[str, Array]:
+    """`feature_stats`, on the driver."""
+    stats = feature_stats(data)
+    return data.once("feature_arrays", lambda: data.by_code("counting items' features", stats))
+
+
+def shipped_vectors(data: Dataset) -> ShippedMatrix:
+    def ship() -> ShippedMatrix:
+        shape, size = (data.size("item"), data.size("feature")), feature_arrays(data)["items"].sum()
+        entries = item_vectors(data).drop("is_reason")
+        return ShippedMatrix.of(data.workspace, "shipping the item vectors", entries, shape, size)
+
+    return data.once("shipped_vectors", ship)
 
 
 @dataclass(frozen=True)
-class Weighting:
-    """TF-IDF: (1 + log count) · log(1 + items / items with the feature).
+class UserWeighting:
+    """Weighs users' own counts of tags and genres as if each user were an item, on an executor."""
 
-    Tags, genres and words are each brought to unit length, so that they count alike.
-    """
-
-    idf: Shipped[Array]
-    ends: tuple[int, ...]
-
-    def __call__(self, counts: Sparse) -> Sparse:
-        weights = scale_columns(with_values(counts, 1 + np.log(counts.data)), self.idf.get())
-        kinds = np.searchsorted(self.ends, weights.indices, side="right")
-        groups = entry_rows(weights).astype(np.int64) * len(FEATURES) + kinds
-        lengths = np.sqrt(np.bincount(groups, weights.data**2))
-        return unit_rows(with_values(weights, weights.data * inverse(lengths)[groups]))
-
-    def of_users(self, tags: Sparse, genres: Sparse) -> Sparse:
-        """Weigh users' counts of tags and genres as if each user were an item."""
-        words = Sparse((tags.shape[0], self.ends[2] - self.ends[1]))
-        return self(sp.hstack([tags, genres, words], format="csr"))
-
-
-@dataclass(frozen=True)
-class ItemVectors:
-    matrix: Matrix
-    weighting: Weighting
-    frequencies: Array
+    shipped: Shipped
 
     @classmethod
-    def of(cls, data: Dataset, totals: Totals) -> "ItemVectors":
-        return data.once("item_vectors", lambda: cls._build(data, totals))
+    def of(cls, data: Dataset) -> "UserWeighting":
+        idf = feature_arrays(data)["idf"]
+        return cls(data.workspace.ship(**{r: idf[at] for r, at in feature_ranges(data).items()}))
 
-    def rows(self, data: Dataset) -> Rows:
-        return data.once("item_vector_rows", self.matrix.ship)
-
-    @classmethod
-    def _build(cls, data: Dataset, totals: Totals) -> "ItemVectors":
-        ends = tuple(np.cumsum([data.size(name) for name in FEATURES]).tolist())
-        shape = data.size("item"), ends[-1]
-
-        def tags(shard: Shard) -> Sparse:
-            counts = shard.item_tags()
-            counts.resize(shape)
-            return counts
-
-        terms = (
-            catalogue_counts(data, *FEATURES) if "items" in data.sources else data.shards.map(tags)
-        )
-        if {"items", "taggings"} <= set(data.sources):
-            terms = terms.union(data.shards.map(tags))
-        sizes = totals.item_uses + catalogue_sizes(data)
-        counts = Matrix.sum(terms, shape, sizes).cache()
-        known = np.count_nonzero((totals.item_users > 0) | data.listed_in("items"))
-        frequencies = counts.column_sizes()
-        weighting = Weighting(data.space.ship(np.log1p(known * inverse(frequencies))), ends)
-
-        def weighted(band: Band) -> Sparse:
-            # An item that the catalogue lists twice still has each genre once.
-            genres = (band.values.indices >= ends[0]) & (band.values.indices < ends[1])
-            return weighting(with_values(band.values, np.where(genres, 1, band.values.data)))
-
-        return cls(counts.map(weighted), weighting, frequencies)
+    def __call__(self, tags: Sparse, genres: Sparse) -> Sparse:
+        kinds = [
+            unit_rows(scale_columns(with_values(n, 1 + np.log(n.data)), self.shipped[role]))
+            for role, n in {"tag": tags, "genre": genres}.items()
+        ]
+        words = Sparse((tags.shape[0], len(self.shipped["word"])))
+        return unit_rows(sp.hstack([*kinds, words], format="csr"))

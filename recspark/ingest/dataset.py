@@ -1,75 +1,74 @@
 """The inputs, read once and shared by every model of a run."""
 
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
+from operator import or_
 from typing import Any, TypeVar, cast
 
 import numpy as np
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from recspark.arrays import Array
-from recspark.distributed.matrix import Matrix
-from recspark.distributed.parts import Batches, Parts
-from recspark.distributed.table import Table
-from recspark.distributed.workspace import Shipped, Workspace
-from recspark.errors import DataError
-from recspark.features.totals import Totals
-from recspark.ingest.coding import distinct, positions
-from recspark.ingest.id_types import output_id_types
+from recspark.distributed.workspace import Workspace
+from recspark.frames import Batches
+from recspark.ingest.catalogue import coded_catalogue
+from recspark.ingest.grouping import group_by_user, history_columns, partition_count
+from recspark.ingest.histories import Histories
+from recspark.ingest.id_matching import check_overlap, check_spellings, shared_roles
 from recspark.ingest.reading import Reading, read
 from recspark.ingest.scale import like_threshold
-from recspark.ingest.shard import Shard
-from recspark.ingest.sharding import into_shards, shard_count
-from recspark.ingest.source import Source, id_from_text
-from recspark.ingest.vocabulary import Vocabulary
-from recspark.inputs import EVENTS
-from recspark.schema import OUTPUTS
+from recspark.ingest.source import Source
+from recspark.ingest.vocabulary import INPUT_BITS, ROLES, Vocabulary, distinct_names
+from recspark.inputs import EVENT_INPUTS
+from recspark.schema import HISTORY_TABLES
 
 V = TypeVar("V")
+_MOST_BROADCAST = 2_000_000
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """Lives on the driver: closures for executors must take what they need out of it first."""
+    """Lives on the driver: closures for executors must take what they need out of it first.
 
-    space: Workspace
+    `item_inputs` has, for each item, the set of the inputs that name it.
+    """
+
+    workspace: Workspace
     sources: Mapping[str, Source]
     reading: Reading
     vocabulary: Vocabulary
-    names: Shipped[Vocabulary]
-    shards: Parts[Shard]
+    item_inputs: Array
+    histories: DataFrame
+    catalogue: DataFrame | None
     explicit_as_of: float | None
-    _memory: dict[Hashable, Any] = field(default_factory=dict)
+    _memory: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     @classmethod
     def load(
-        cls, space: Workspace, sources: Sequence[Source], as_of: float | None, with_words: bool
+        cls, workspace: Workspace, given: Sequence[Source], as_of: float | None, with_words: bool
     ) -> "Dataset":
-        reading = read(space, sources, as_of, with_words)
-        vocabulary = Vocabulary.of(reading.census.names)
-        names = space.ship(vocabulary)
-        shards = into_shards(reading.by_user, names, shard_count(space, reading.census)).cache()
-        by_kind = {source.kind: source for source in sources}
-        data = cls(space, by_kind, reading, vocabulary, names, shards, as_of)
-        data._check_ids_match()
-        return data
+        sources = {source.kind: source for source in given}
+        reading = read(workspace, given, as_of, with_words)
+        workspace.divide_into(partition_count(workspace, reading.summaries))
 
-    def _check_ids_match(self) -> None:
-        """Refuse inputs that share no item at all: one of them spells its ids another way."""
-        known = {
-            "items": self.listed_in("ratings"),
-            "allow_items": np.ones(self.size("item"), bool),
-        }
-        for kind, others in known.items():
-            if kind in self.sources and others.any() and not (others & self.listed_in(kind)).any():
-                ours = self.reading.census.names[kind][0].as_py()
-                theirs = self.vocabulary.names["item"][int(others.argmax())].as_py()
-                raise DataError(
-                    f"{self.sources[kind].origin} shares no item with the other inputs: it has ids "
-                    f"like {ours!r}, and they like {theirs!r}."
-                    "\nSpell the ids the same way in each."
-                )
+        names = distinct_names(reading.batches, *ROLES, *shared_roles(sources))
+        names = workspace.cache(names) if len(sources) > 1 else names
+        vocabulary, item_inputs = Vocabulary.of(workspace, names)
+        check_spellings(names, sources)
+        check_overlap(names, sources, set(np.unique(item_inputs).tolist()))
+
+        columns = history_columns(reading.summaries)
+        histories = group_by_user(workspace, reading, vocabulary, columns)
+        catalogue = None
+        if "items" in sources:
+            catalogue = workspace.cache(coded_catalogue(reading, vocabulary))
+        return cls(
+            workspace, sources, reading, vocabulary, item_inputs, histories, catalogue, as_of
+        )
 
     def once(self, key: Hashable, compute: Callable[[], V]) -> V:
         """Share a result between the models that use this dataset."""
@@ -77,91 +76,119 @@ class Dataset:
             self._memory[key] = compute()
         return cast(V, self._memory[key])
 
-    def changed(self, change: Callable[[Shard], Shard], cache: bool = False) -> "Dataset":
-        shards = self.shards.map(change)
-        return replace(self, shards=shards.cache() if cache else shards, _memory={})
+    def cached(self, key: Hashable, compute: Callable[[], DataFrame]) -> DataFrame:
+        return self.once(key, lambda: self.workspace.cache(compute()))
 
     def view(self, kinds: Collection[str]) -> "Dataset":
         """Return the dataset as if only these inputs had been given."""
         kept = frozenset(kinds) & set(self.sources)
         if kept == set(self.sources):
             return self
+        others = [table for table, (kind, _) in HISTORY_TABLES.items() if kind not in kept]
+        return self.once(
+            kept,
+            lambda: replace(
+                self,
+                sources={kind: source for kind, source in self.sources.items() if kind in kept},
+                histories=self.histories.drop(*others),
+                catalogue=self.catalogue if "items" in kept else None,
+            ),
+        )
 
-        def narrowed(shard: Shard) -> Shard:
-            tables = {n: t for n, t in shard.tables.items() if n.partition(".")[0] in kept}
-            return replace(shard, tables=tables)
+    def columns(self) -> dict[str, list[str]]:
+        """Return the tables of `histories`, and the arrays of each."""
+        return {
+            column.name: column.dataType.names if isinstance(column.dataType, T.StructType) else []
+            for column in self.histories.schema.fields[1:]
+        }
 
-        sources = {kind: source for kind, source in self.sources.items() if kind in kept}
-        return self.once(kept, lambda: replace(self.changed(narrowed), sources=sources))
+    def has(self, table: str, array: str | None = None) -> bool:
+        columns = self.columns()
+        return table in columns and array in (None, *columns[table])
 
-    def size(self, name: str) -> int:
-        return len(self.vocabulary.names[name])
+    def having(self, *tables: str) -> "Dataset":
+        """Return the dataset with only some of the tables of `histories`."""
+        return replace(self, histories=self.histories.select("user", *filter(self.has, tables)))
 
-    def has_times(self, kind: str) -> bool:
-        return kind in self.sources and "time" in self.reading.census.tallies[kind].ranges
+    def is_known(self) -> Column:
+        """Tell, for a row of `histories`, whether the user has events or interests."""
+        signs = [F.size(f"{kind}.item") > 0 for kind in EVENT_INPUTS if self.has(kind)]
+        return reduce(or_, signs, F.col("interests") if self.has("interests") else F.lit(False))
+
+    def map_histories(
+        self,
+        function: Callable[[Histories], Iterable[pa.RecordBatch]],
+        schema: str,
+        histories: DataFrame | None = None,
+    ) -> DataFrame:
+        """Run array code on each batch of rows of `histories`, or of a frame made from it."""
+        sizes = self.vocabulary.sizes
+
+        def mapped(batches: Batches) -> Iterator[pa.RecordBatch]:
+            for rows in batches:
+                yield from function(Histories.of(rows, sizes))
+
+        return (self.histories if histories is None else histories).mapInArrow(mapped, schema)
+
+    def size(self, role: str) -> int:
+        return self.vocabulary.sizes[role]
 
     def min_rating(self, requested: float | None = None) -> float:
         """Return the lowest rating that is a like."""
         if "ratings" not in self.sources:
             return 1.0
-        summary = self.reading.census.tallies["ratings"]
+        summary = self.reading.summaries["ratings"]
         return like_threshold(summary, self.sources["ratings"].origin, requested)
 
-    def totals(self, min_rating: float = 1.0) -> Totals:
-        def count() -> Totals:
-            parts = self.shards.map(lambda shard: Totals.of(shard, min_rating))
-            nobody = Shard(distinct([]), {}, self.vocabulary.sizes())
-            return (parts.fold(Totals.merge).collect() or [Totals.of(nobody, min_rating)])[0]
-
-        return self.once(("totals", min_rating), count)
-
-    def as_of(self, totals: Totals) -> float:
-        if self.explicit_as_of is not None:
-            return self.explicit_as_of
-        return totals.newest if np.isfinite(totals.newest) else 0.0
-
     def newest_event(self) -> float | None:
-        tallies = self.reading.census.tallies
-        return max(
-            (tallies[k].ranges["time"][1] for k in EVENTS if self.has_times(k)), default=None
+        ranges = [
+            self.reading.summaries[kind].ranges for kind in EVENT_INPUTS if kind in self.sources
+        ]
+        return max((found["time"][1] for found in ranges if "time" in found), default=None)
+
+    def as_of(self) -> float:
+        return (self.newest_event() or 0.0) if self.explicit_as_of is None else self.explicit_as_of
+
+    def listed_in(self, *kinds: str) -> Array:
+        """Mark the items that any of some inputs names."""
+        return self.item_inputs & sum(INPUT_BITS[k] for k in kinds if k in self.sources) > 0
+
+    def eligible(self) -> Array:
+        """Mark the items that may be listed: known, allowed and not denied."""
+        marks = self.listed_in(*EVENT_INPUTS, "items") & ~self.listed_in("deny_items")
+        return marks & self.listed_in("allow_items") if "allow_items" in self.sources else marks
+
+    def only_eligible(self, frame: DataFrame) -> DataFrame:
+        """Keep the rows whose `item` may be listed."""
+        if (eligible := self.eligible())[self.listed_in(*EVENT_INPUTS, "items")].all():
+            return frame
+        marks = self.workspace.ship(eligible=eligible)
+        return frame.mapInArrow(
+            lambda batches: (b.filter(marks["eligible"][b["item"].to_numpy()]) for b in batches),
+            frame.schema,
         )
 
-    def listed_in(self, kind: str) -> Array:
-        """Mark the items that an input names."""
-        marks = np.zeros(self.size("item"), bool)
-        if kind in self.sources and kind in self.reading.census.names:
-            codes = positions(self.reading.census.names[kind], self.vocabulary.names["item"])
-            marks[codes[codes >= 0]] = True
-        return marks
+    def by_code(self, what: str, frame: DataFrame) -> dict[str, Array]:
+        """Collect a frame that is keyed by item, tag or genre as arrays; a missing row is 0."""
+        key, *names = frame.columns
+        table = self.workspace.collect(what, frame)
+        codes = table[key].to_numpy()
+        return {n: np.bincount(codes, table[n].to_numpy(), self.size(key)) for n in names}
 
-    def eligible(self, totals: Totals) -> Array:
-        """Mark the items that may be listed: known, allowed and not denied."""
-        marks: Array = (totals.item_users > 0) | self.listed_in("items")
-        if "allow_items" in self.sources:
-            marks &= self.listed_in("allow_items")
-        return marks & ~self.listed_in("deny_items")
+    def small(self, frame: DataFrame, role: str) -> DataFrame:
+        """Prepare a frame with a few rows for each item, tag or genre for a join."""
+        is_small = self.size(role) <= _MOST_BROADCAST
+        return F.broadcast(frame) if is_small else frame.hint("merge")
 
-    def item_tags(self, totals: Totals) -> Matrix:
-        """n(i,b): the number of users who gave item i tag b."""
-        shape = self.size("item"), self.size("tag")
-        terms = self.shards.map(Shard.item_tags)
-        return self.once("item_tags", lambda: Matrix.sum(terms, shape, totals.item_uses))
+    def named(self, frame: DataFrame, **roles: str) -> DataFrame:
+        """Put names in place of the codes in some columns, as in `similar="tag"`."""
+        vocabulary = self.vocabulary
 
-    def tag_items(self, totals: Totals) -> Matrix:
-        """n(i,b), with a row for each tag."""
-        shape = self.size("tag"), self.size("item")
-        terms = self.shards.map(lambda shard: shard.item_tags().T)
-        return self.once("tag_items", lambda: Matrix.sum(terms, shape, totals.tag_uses))
+        def name(batches: Batches) -> Iterator[pa.RecordBatch]:
+            for batch in batches:
+                columns = dict(zip(batch.schema.names, batch.columns, strict=True))
+                names = {c: vocabulary[role].take(columns[c]) for c, role in roles.items()}
+                yield pa.record_batch(columns | names)
 
-    def table(self, name: str, parts: Parts[V], batches: Callable[[V], Batches]) -> Table:
-        """Make an output table, with its ids in the types that they came in."""
-        types = output_id_types(self.sources, self.reading.census)
-        if name == "similar_items":
-            types["similar"] = types["item"]
-        columns = [column.split()[0] for column in OUTPUTS[name].split(",")]
-        casts = {
-            column: id_from_text(F.col(column), kind)
-            for column, kind in types.items()
-            if kind != T.StringType() and column in columns
-        }
-        return Table(parts.flat_map(batches), OUTPUTS[name], casts)
+        schema = ", ".join(f"{c} {'string' if c in roles else kind}" for c, kind in frame.dtypes)
+        return frame.mapInArrow(name, schema)

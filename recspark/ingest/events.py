@@ -45,6 +45,10 @@ class Events:
     def pair_keys(self) -> Array:
         return pair_keys(self["user"], self["item"])
 
+    def by_user(self) -> "Events":
+        # Sorting plain integers is several times faster than an argsort.
+        return self.take(np.sort(pair_keys(self["user"], np.arange(len(self)))) & 0xFFFFFFFF)
+
     def distinct(self) -> "Events":
         """Sort by user, item and tag. Of repeats the latest stands, then the highest rated."""
         key = np.zeros(len(self), np.int64)

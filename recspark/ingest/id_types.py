@@ -1,11 +1,11 @@
 """The types that ids are given back in."""
 
-from collections.abc import Mapping
-
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from recspark.ingest.census import Census
-from recspark.ingest.source import ID_ROLES, Source
+from recspark.ingest.dataset import Dataset
+from recspark.ingest.source import ID_ROLES, id_from_text
 from recspark.inputs import INPUTS, ITEM_FILTERS
 
 # The most digits that always fit.
@@ -14,33 +14,42 @@ _DIGITS: dict[T.DataType, int] = {
     T.ShortType(): 4,
     T.IntegerType(): 9,
     T.LongType(): 18,
+    T.FloatType(): 6,
+    T.DoubleType(): 15,
 }
 
 
-def output_id_types(sources: Mapping[str, Source], census: Census) -> dict[str, T.DataType]:
+def with_id_types(data: Dataset, table: DataFrame) -> DataFrame:
+    """Give a finished table's users and items the types that they came in."""
+    types = {role: _id_type(data, role) for role in ID_ROLES}
+    if "item" in table.columns:
+        types["similar"] = types["item"]
+    casts = {
+        column: id_from_text(F.col(column), kind)
+        for column, kind in types.items()
+        if kind != T.StringType() and column in table.columns
+    }
+    return table.withColumns(casts) if casts else table
+
+
+def _id_type(data: Dataset, role: str) -> T.DataType:
     """Keep the type of the main input, unless another input has ids that it cannot hold."""
-    types: dict[str, T.DataType] = {}
-    for role in ID_ROLES:
-        found = [
-            (
-                sources[kind].id_types.get(role, T.StringType()),
-                census.tallies[kind].digits.get(role, 0),
-            )
-            for kind, contract in INPUTS.items()
-            if kind in sources
-            and kind in census.tallies
-            and role in contract.roles
-            and kind not in ITEM_FILTERS
-        ]
-        main = found[0][0] if found else T.StringType()
-        choices = [main, T.LongType()] if main in _DIGITS else [main]
-        fitting = (
-            choice
-            for choice in choices
-            if all(
-                kind == choice or (digits is not None and digits <= _DIGITS.get(choice, 0))
-                for kind, digits in found
-            )
+    summaries = data.reading.summaries
+    found = [
+        (data.sources[kind].id_types.get(role, T.StringType()), summaries[kind].digits.get(role, 0))
+        for kind, contract in INPUTS.items()
+        if kind in data.sources
+        and kind in summaries
+        and role in contract.roles
+        and kind not in ITEM_FILTERS
+    ]
+    main = found[0][0] if found else T.StringType()
+    fitting = (
+        choice
+        for choice in ([main, T.LongType()] if main in _DIGITS else [main])
+        if all(
+            kind == choice or (digits is not None and digits <= _DIGITS.get(choice, 0))
+            for kind, digits in found
         )
-        types[role] = next(fitting, T.StringType())
-    return types
+    )
+    return next(fitting, T.StringType())

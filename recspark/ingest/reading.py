@@ -1,86 +1,98 @@
-"""The first pass: each input is read once, cleaned, cached as chunks and summed up."""
+"""The first pass: each input is read once, checked, and cached as the `batches` DataFrame."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cache
 
 import pyarrow as pa
+from pydantic import TypeAdapter
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
-from recspark.distributed.parts import Parts, stacked
-from recspark.distributed.table import Table
 from recspark.distributed.workspace import Workspace
 from recspark.errors import DataError
-from recspark.ingest.batch import Batch, Reject
-from recspark.ingest.census import Census, Summary
+from recspark.frames import Batches, described, stacked
+from recspark.ingest.batch import Batch
+from recspark.ingest.batch_rows import from_rows, to_row
 from recspark.ingest.cleaning import Cleaner
-from recspark.ingest.source import RawBatch, Source
-from recspark.schema import OUTPUTS
+from recspark.ingest.source import Scan, Source
+from recspark.ingest.summary import Summary
+from recspark.schema import BATCHES
 
-# The lanes of the cached pass.
-_CENSUS, _REJECTS, _CATALOGUE, _BY_USER = _LANES = range(4)
-Patterns = Mapping[str, Mapping[str, str]]
+_BATCHES_PER_TASK = 12
 
 
 @dataclass(frozen=True)
 class Reading:
-    census: Census
-    by_user: Parts[Batch]
-    catalogue: Parts[Batch]
-    rejects: Parts[tuple[str, list[Reject]]]
+    """`digests` identify the batches, in case Spark loses some and reads a changed input again."""
 
-    def rejects_table(self) -> Table:
-        def batches(found: tuple[str, list[Reject]]) -> list[pa.RecordBatch]:
-            rows = [{"input": found[0], **reject._asdict()} for reject in found[1]]
-            return [pa.RecordBatch.from_pylist(rows)]
+    batches: DataFrame
+    summaries: Mapping[str, Summary]
+    digests: frozenset[int]
 
-        return Table(self.rejects.flat_map(batches), OUTPUTS["rejects"])
+    def map(
+        self,
+        inputs: Collection[str],
+        function: Callable[[Iterable[Batch]], Iterable[pa.RecordBatch]],
+        schema: str,
+    ) -> DataFrame:
+        """Run array code on each task's batches of some inputs."""
+        digests = self.digests
+        wanted = self.batches.where(F.col("input").isin(*inputs)).drop("summary", "rejects")
+        return wanted.mapInArrow(lambda rows: iter(function(from_rows(rows, digests))), schema)
+
+    def rejects(self) -> DataFrame:
+        return self.batches.select("input", F.inline("rejects"))
 
 
 def read(
-    space: Workspace, sources: Sequence[Source], as_of: float | None, with_words: bool
-) -> Reading:
-    reading = _read_once(space, sources, as_of, with_words, {})
-    tallies = reading.census.tallies
-    for source in sources:
-        tallies.setdefault(source.kind, Summary()).check(source)
-
-    patterns = {s.kind: tallies[s.kind].corrected_patterns(s) for s in sources}
-    if any(patterns.values()):
-        return _read_once(space, sources, as_of, with_words, patterns)
-    return reading
-
-
-def _read_once(
-    space: Workspace,
-    sources: Sequence[Source],
-    as_of: float | None,
-    with_words: bool,
-    patterns: Patterns,
+    workspace: Workspace, sources: Sequence[Source], as_of: float | None, with_words: bool
 ) -> Reading:
     now = time.time()
-    frames = []
+
+    def attempt(patterns: Mapping[str, Mapping[str, str]]) -> Reading:
+        frames = [
+            _checked(scan, Cleaner(s.kind, s.options, patterns[s.kind], now, as_of, with_words))
+            for s in sources
+            for scan in s.scans
+        ]
+        if not frames:
+            raise DataError(f"{sources[0].origin} has no rows.")
+        return _summarised(workspace, workspace.cache(stacked(frames)), sources)
+
+    reading = attempt({source.kind: {} for source in sources})
+    # Each batch chose its list separators by itself; seldom does one differ from the whole.
+    patterns = {s.kind: reading.summaries[s.kind].corrected_patterns(s) for s in sources}
+    return attempt(patterns) if any(patterns.values()) else reading
+
+
+def _checked(scan: Scan, cleaner: Cleaner) -> DataFrame:
+    decode = scan.decode
+
+    def check(rows: Batches) -> Iterator[pa.RecordBatch]:
+        for batch, summary, rejects in map(cleaner.clean, decode(rows)):
+            yield to_row(batch, _summary_json().dump_json(summary).decode(), rejects)
+
+    return scan.frame.mapInArrow(check, BATCHES)
+
+
+def _summarised(workspace: Workspace, batches: DataFrame, sources: Sequence[Source]) -> Reading:
+    with described(workspace.spark, "reading and checking the inputs"):
+        task = F.spark_partition_id().alias("task")
+        rows = batches.select("input", "summary", "digest", task).collect()
+    summaries = {source.kind: Summary() for source in sources}
+    for row in rows:
+        summaries[row.input].add(_summary_json().validate_json(row.summary))
     for source in sources:
-        kind = source.kind
-        cleaner = Cleaner(kind, source.options, patterns.get(kind, {}), now, as_of, with_words)
-
-        def clean(raw: RawBatch, cleaner: Cleaner = cleaner) -> Iterator[tuple[int, Any]]:
-            return _lanes(cleaner, raw)
-
-        frames += [Parts(space, f.frame, f.decode, 0).flat_map(clean).cells() for f in source.scans]
-    if not frames:
-        raise DataError(f"{sources[0].origin} has no rows.")
-    censuses, rejects, catalogue, by_user = Parts.lanes(space, stacked(frames), _LANES)
-    census = next(iter(censuses.fold(Census.merge).map(Census.in_order).collect()), Census({}, {}))
-    return Reading(census, by_user, catalogue, rejects)
+        summaries[source.kind].check(source)
+    if max(Counter(row.task for row in rows).values(), default=0) > _BATCHES_PER_TASK:
+        # One task read a lot, as from a gzip file. Spark 3.5 would hand it to Python all at once.
+        batches = workspace.cache(batches.repartition(2 * len(rows) // _BATCHES_PER_TASK, "digest"))
+    return Reading(batches, summaries, frozenset(row.digest for row in rows))
 
 
-def _lanes(cleaner: Cleaner, raw: RawBatch) -> Iterator[tuple[int, Any]]:
-    chunk, summary, rejects = cleaner.clean(raw)
-    yield _CENSUS, Census.of(chunk, summary)
-    if rejects:
-        yield _REJECTS, (chunk.kind, rejects)
-    if "user" in chunk.ids:
-        yield _BY_USER, chunk
-    elif chunk.kind == "items":
-        yield _CATALOGUE, chunk
+@cache
+def _summary_json() -> TypeAdapter[Summary]:
+    return TypeAdapter(Summary)

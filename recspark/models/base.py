@@ -1,7 +1,7 @@
 """What all models share: their inputs, and the path from DataFrames to a result."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
@@ -9,13 +9,19 @@ from typing import Any, ClassVar, Self, TypedDict
 
 from pyspark.sql import DataFrame
 
-from recspark.distributed.table import Table
 from recspark.distributed.workspace import Workspace
 from recspark.errors import ConfigError, unknown
+from recspark.frames import described
 from recspark.ingest.dataset import Dataset
+from recspark.ingest.given_frames import Frame, spark_frames
+from recspark.ingest.id_types import with_id_types
+from recspark.ingest.options import ReadOptions
 from recspark.ingest.source import frame_source
 from recspark.ingest.values import parse_moment
 from recspark.settings import Cut, Resources, Settings
+
+__all__ = ["Frame", "Model", "Options"]
+_READ_OPTIONS = ("unrated", "time_format", "list_separator")
 
 
 class Options(TypedDict, total=False):
@@ -24,10 +30,13 @@ class Options(TypedDict, total=False):
     k: int
     as_of: str | float | date | None
     resources: Resources
-    users: DataFrame | None
-    allow_items: DataFrame | None
-    deny_items: DataFrame | None
-    interests: DataFrame | None
+    unrated: float
+    time_format: str
+    list_separator: str
+    users: Frame | None
+    allow_items: Frame | None
+    deny_items: Frame | None
+    interests: Frame | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,8 +49,8 @@ class Model(Settings, ABC):
     uses_words: ClassVar[bool] = False
 
     @abstractmethod
-    def tables(self, data: Dataset, k: int) -> dict[str, Table]:
-        """Return the tables that this model publishes, not yet computed."""
+    def tables(self, data: Dataset, k: int) -> dict[str, DataFrame]:
+        """Return the tables that this model publishes, not yet computed, with their ids as text."""
 
     def fitted(self, data: Dataset) -> Self:
         """Return this model with the settings that it chooses from the data filled in."""
@@ -56,37 +65,33 @@ class Model(Settings, ABC):
         return [choice for choice in self.needs if not any(kind in given for kind in choice)]
 
     @contextmanager
-    def _reading(
-        self, options: Options, **frames: DataFrame | None
-    ) -> Iterator[tuple[Dataset, int]]:
+    def _reading(self, options: Options, **frames: Frame | None) -> Iterator[tuple[Dataset, int]]:
         """Check a call's arguments, and hold its inputs for as long as the call lasts."""
-        settings = ("k", "as_of", "resources")
+        settings = ("k", "as_of", "resources", *_READ_OPTIONS)
         known = (*settings, *self.inputs())
-        given: dict[str, Any] = {
-            name: value
-            for name, value in {**frames, **options}.items()
-            if name not in settings and value is not None
+        arguments: dict[str, Any] = {**frames, **options}
+        given = {
+            n: value for n, value in arguments.items() if n not in settings and value is not None
         }
         problems = [unknown("argument", name, known) for name in given if name not in known]
         problems += [f"{self.command} needs {' or '.join(kinds)}." for kinds in self.missing(given)]
-        problems = problems or [
-            f"{name} must be a Spark DataFrame, not {type(value).__name__}."
-            for name, value in given.items()
-            if not hasattr(value, "mapInArrow")
-        ]
         if problems:
             raise ConfigError(*problems)
         k = Cut(k=options.get("k", Cut.k)).k
         as_of = parse_moment("as_of", options.get("as_of"))
+        reading = ReadOptions(**{n: arguments[n] for n in _READ_OPTIONS if n in arguments})
         timed = self.uses_time or as_of is not None
-        sources = [frame_source(kind, frame, uses_time=timed) for kind, frame in given.items()]
-        spark = sources[0].scans[0].frame.sparkSession
-        with Workspace(spark, options.get("resources", Resources())) as space:
-            yield Dataset.load(space, sources, as_of, self.uses_words), k
+        spark, inputs = spark_frames(given)
+        sources = [frame_source(kind, frame, reading, timed) for kind, frame in inputs.items()]
+        with Workspace(spark, options.get("resources", Resources())) as workspace:
+            yield Dataset.load(workspace, sources, as_of, self.uses_words), k
 
-    def _compute(self, table: str, options: Options, **frames: DataFrame | None) -> DataFrame:
-        """Compute one table now and cache it, so that everything it was made from can go."""
+    def _compute(
+        self, table: str | Callable[[Dataset], DataFrame], options: Options, **frames: Frame | None
+    ) -> DataFrame:
+        """Compute a table now, so that everything it was made from can go."""
         with self._reading(options, **frames) as (data, k):
-            result = self.tables(data, k)[table].frame().persist()
-            result.count()
-        return result
+            result = self.tables(data, k)[table] if isinstance(table, str) else table(data)
+            with described(result.sparkSession, f"{self.command}: computing the result"):
+                # Unlike a cache, this is never rebuilt from inputs that have changed since.
+                return with_id_types(data, result).localCheckpoint()

@@ -5,21 +5,23 @@ from typing import Unpack
 
 import numpy as np
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
-from recspark.arrays import Sparse, scale_rows, unit_rows
-from recspark.features.totals import Totals
-from recspark.features.vectors import FEATURES, ItemVectors
+from recspark.arrays import Array, Sparse, unit_rows
+from recspark.features.likes import item_stats
+from recspark.features.vectors import UserWeighting, feature_arrays, item_vectors, shipped_vectors
 from recspark.ingest.dataset import Dataset
-from recspark.ingest.shard import Shard
-from recspark.models.base import Options
-from recspark.models.batches import profile_cost
+from recspark.ingest.events import Events
+from recspark.ingest.histories import Histories
+from recspark.ingest.vocabulary import FEATURES
+from recspark.models.base import Frame, Options
 from recspark.models.index import Index
-from recspark.models.likes import DecaySettings
-from recspark.models.recommender import LIST_FILTERS, Recommender, Scorer
+from recspark.models.likes import DISLIKE_SHARE, DecaySettings
+from recspark.models.lists import Scorer
+from recspark.models.recommender import LIST_FILTERS, Recommender, profile_cost
+from recspark.ranking.candidates import Candidates
 from recspark.ranking.top import Top
 from recspark.settings import setting
-
-_DISLIKE_SHARE_OF_MIN_RATING = 0.75
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,43 +48,47 @@ class Content(Recommender, DecaySettings):
 
     def recommend(
         self,
-        ratings: DataFrame,
-        items: DataFrame,
-        taggings: DataFrame | None = None,
+        ratings: Frame,
+        items: Frame,
+        taggings: Frame | None = None,
         **options: Unpack[Options],
     ) -> DataFrame:
         return self._compute(
             "recommendations", options, ratings=ratings, items=items, taggings=taggings
         )
 
-    def scorer(self, data: Dataset, totals: Totals, k: int) -> Scorer:
-        vectors = ItemVectors.of(data, totals)
-        rows, weighting = vectors.rows(data), vectors.weighting
-        prior = data.space.ship((1.0 + totals.item_fans) ** self.popularity)
-        targets = vectors.matrix.only_rows(data.eligible(totals))
-        index = Index.of(
-            targets.map(lambda band: scale_rows(band.values, prior.get()[band.rows])),
-            vectors.frequencies,
-        )
-        min_rating, as_of = self.like_threshold(data), data.as_of(totals)
+    def _item_weights(self, data: Dataset) -> DataFrame:
+        """v(i) · (1 + fans(i)) ^ popularity"""
+        fans = data.small(item_stats(data, self.like_threshold(data)), "item")
+        vectors = item_vectors(data).join(fans, "item", "left").fillna({"fans": 0})
+        weight = F.col("weight") * F.pow(1.0 + F.col("fans"), F.lit(self.popularity))
+        return vectors.select("item", "feature", weight.alias("weight"), "is_reason")
 
-        def best(shard: Shard, seen: Sparse) -> Top:
-            profiles = rows.combine(self._opinions(shard, min_rating, as_of))
-            profiles += weighting.of_users(shard.interests("tag"), shard.interests("genre"))
-            return index.top(unit_rows(profiles), k, seen, explained=True)
+    def scorer(self, data: Dataset) -> Scorer:
+        counts, weights = feature_arrays(data)["items"], self._item_weights(data)
+        index = Index.of(data.workspace, weights, counts.sum(), counts, data.eligible())
+        vectors, weighting = shipped_vectors(data), UserWeighting.of(data)
+        min_rating, as_of = self.like_threshold(data), data.as_of()
 
-        return Scorer(best, FEATURES, profile_cost)
+        def best(users: Histories, candidates: Candidates, k: int) -> Top:
+            profiles = vectors.combine(self._opinions(users, min_rating, as_of))
+            queries = unit_rows(profiles + weighting(*map(users.interests, ("tag", "genre"))))
+            return index.top(queries, k, candidates, reasons=queries)
 
-    def _opinions(self, shard: Shard, min_rating: float, as_of: float) -> Sparse:
+        reads = ("ratings", "taggings", "interest_tags", "interest_genres")
+        return Scorer(best, FEATURES, reads, cost=profile_cost)
+
+    def _opinions(self, users: Histories, min_rating: float, as_of: float) -> Sparse:
         """Weigh each item in a user's history. Saving an item is a like, unless it is rated."""
-        ratings, saved = shard["ratings"], shard["taggings"]
-        saved = (
-            saved.take(~np.isin(saved.pair_keys(), ratings.pair_keys())) if len(saved) else saved
-        )
-        below = self.dislike_below
-        if below is None:
-            below = _DISLIKE_SHARE_OF_MIN_RATING * min_rating
+
+        def decay(events: Events) -> Array | float:
+            return self.decay(events["time"], as_of) if "time" in events.columns else 1.0
+
+        ratings, saved = users["ratings"], users["taggings"]
+        if len(saved):
+            saved = saved.take(~np.isin(saved.pair_keys(), ratings.pair_keys()))
+        below = DISLIKE_SHARE * min_rating if self.dislike_below is None else self.dislike_below
         liked = ratings["rating"] >= min_rating
         signs = np.where(liked, 1.0, -self.dislike_weight * (ratings["rating"] < below))
-        opinions = shard.matrix(ratings, "item", signs * self.decay(ratings, as_of))
-        return opinions + shard.matrix(saved, "item", self.decay(saved, as_of))
+        opinions = users.matrix(ratings, "item", signs * decay(ratings))
+        return opinions + users.matrix(saved, "item", decay(saved))

@@ -3,16 +3,13 @@
 from dataclasses import dataclass
 from typing import Unpack
 
-import pyarrow as pa
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
-from recspark.distributed.parts import Batches
-from recspark.distributed.table import Table
+from recspark.features import tags
+from recspark.frames import best_of_each
 from recspark.ingest.dataset import Dataset
-from recspark.ingest.shard import Shard
-from recspark.models.base import Model, Options
-from recspark.models.batches import as_queries, row_lists, user_batches
-from recspark.ranking.top import Top
+from recspark.models.base import Frame, Model, Options
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,30 +19,20 @@ class Describe(Model):
     command = "describe"
     needs = (("taggings",),)
 
-    def user_tags(self, taggings: DataFrame, **options: Unpack[Options]) -> DataFrame:
+    def user_tags(self, taggings: Frame, **options: Unpack[Options]) -> DataFrame:
         return self._compute("user_tags", options, taggings=taggings)
 
-    def item_tags(self, taggings: DataFrame, **options: Unpack[Options]) -> DataFrame:
+    def item_tags(self, taggings: Frame, **options: Unpack[Options]) -> DataFrame:
         return self._compute("item_tags", options, taggings=taggings)
 
-    def tables(self, data: Dataset, k: int) -> dict[str, Table]:
-        names = data.names
+    def tables(self, data: Dataset, k: int) -> dict[str, DataFrame]:
+        def most_used(counts: DataFrame, key: str) -> DataFrame:
+            best = best_of_each(counts, key, "tag", F.col("uses"), k)
+            return best.select(key, "tag", F.col("uses").cast("double").alias("score"), "rank")
 
-        def of_users(shard: Shard) -> Batches:
-            top = Top.of_rows(shard.user_tags(), k)
-            return [
-                pa.record_batch(top.columns({"user": shard.users}, "tag", names.get().names["tag"]))
-            ]
-
-        counts = as_queries(data.item_tags(data.totals()), k)
         return {
-            "user_tags": data.table("user_tags", user_batches(data, k), of_users),
-            "item_tags": row_lists(
-                data,
-                "item_tags",
-                counts,
-                "item",
-                ("tag", "tag"),
-                lambda b: Top.of_rows(b.values, k),
+            "user_tags": data.named(most_used(tags.user_tags(data), "user"), tag="tag"),
+            "item_tags": data.named(
+                most_used(tags.item_tags(data), "item"), item="item", tag="tag"
             ),
         }

@@ -1,56 +1,37 @@
 """The best items of the genres that a user likes."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Unpack
 
 import numpy as np
-import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, Window
+from pyspark.sql import functions as F
 
-from recspark.arrays import (
-    Array,
-    Sparse,
-    inverse,
-    pair_keys,
-    row_shares,
-    run_starts,
-    sparse,
-    values_at,
-    with_values,
-)
-from recspark.distributed.parts import Batches, Parts
-from recspark.distributed.table import Table
-from recspark.distributed.workspace import Shipped
+from recspark.arrays import pair_keys, run_starts, sparse
+from recspark.distributed.encoding import Arrays
 from recspark.errors import DataError
-from recspark.features.catalogue import catalogue_counts
-from recspark.features.totals import Totals
+from recspark.features.catalogue import genre_shares
+from recspark.features.explode import exploded
+from recspark.features.likes import item_stats, likes, ratings
+from recspark.frames import Batches, best_of_each, rounded
 from recspark.ingest.dataset import Dataset
-from recspark.ingest.shard import Shard
-from recspark.models.base import Options
-from recspark.models.batches import user_batches
+from recspark.ingest.events import Events
+from recspark.models.base import Frame, Options
 from recspark.models.likes import DecaySettings
-from recspark.models.recommender import LIST_FILTERS, Recommender, Scorer
-from recspark.ranking.top import Lists, Top, best_first, round_scores
-from recspark.settings import setting
+from recspark.models.lists import Scorer
+from recspark.models.recommender import LIST_FILTERS, Recommender
+from recspark.ranking.candidates import Candidates
+from recspark.ranking.top import Lists, Top, round_scores
+from recspark.settings import flag, setting
 
 _PUBLISHED_DEPTH = 100
-
-
-@dataclass(frozen=True)
-class Shelves:
-    """share(i,g), each item's score, and each genre's eligible items, best first."""
-
-    shares: Sparse
-    scores: Array
-    lists: Lists
 
 
 @dataclass(frozen=True, kw_only=True)
 class Genre(Recommender, DecaySettings):
     """Divide each list among the genres that a user likes.
 
-    raw(u,g)    = Σ over u's likes of  rating · decay / (the item's number of genres)
-    weight(u,g) = raw(u,g) / the sum over u's `top_genres` largest
     A user's j-th eligible item in genre g scores weight(u,g) / (2j - 1).
     """
 
@@ -63,116 +44,118 @@ class Genre(Recommender, DecaySettings):
     rank_by: str = setting("likes", "what orders a genre's items", choices=("likes", "mean"))
     prior_votes: float = setting(10.0, "ratings at the global mean added to each mean", at_least=0)
 
-    def recommend(
-        self, ratings: DataFrame, items: DataFrame, **options: Unpack[Options]
-    ) -> DataFrame:
+    def recommend(self, ratings: Frame, items: Frame, **options: Unpack[Options]) -> DataFrame:
         return self._compute("recommendations", options, ratings=ratings, items=items)
 
-    def profiles(
-        self, ratings: DataFrame, items: DataFrame, **options: Unpack[Options]
-    ) -> DataFrame:
+    def profiles(self, ratings: Frame, items: Frame, **options: Unpack[Options]) -> DataFrame:
         return self._compute("profiles", options, ratings=ratings, items=items)
 
-    def genre_lists(
-        self, ratings: DataFrame, items: DataFrame, **options: Unpack[Options]
-    ) -> DataFrame:
+    def genre_lists(self, ratings: Frame, items: Frame, **options: Unpack[Options]) -> DataFrame:
         return self._compute("genre_lists", options, ratings=ratings, items=items)
 
-    def tables(self, data: Dataset, k: int) -> dict[str, Table]:
-        tables = super().tables(data, k)
-        min_rating = self.like_threshold(data)
-        totals = data.totals(min_rating)
-        shelves, as_of, names = self._shelves(data, totals), data.as_of(totals), data.names
-
-        def profiles(shard: Shard) -> Batches:
-            weights = self._weights(shard, shelves.get(), min_rating, as_of)
-            round_scores(weights.scores)
-            genres = names.get().names["genre"]
-            return [
-                pa.record_batch(weights.columns({"user": shard.users}, "genre", genres, "weight"))
-            ]
-
-        def genre_lists(shelf: Shelves) -> Batches:
-            genres, items = (names.get().names[name] for name in ("genre", "item"))
-            top = Top.empty(len(genres), _PUBLISHED_DEPTH)
-            top.extend(shelf.lists, np.arange(len(genres)))
-            top.scores[:] = shelf.scores[top.entries]
-            return [pa.record_batch(top.columns({"genre": genres}, "item", items))]
-
-        shelf = Parts.spread(data.space, [shelves]).map(Shipped.get)
-        return tables | {
-            "profiles": data.table("profiles", user_batches(data, self.top_genres), profiles),
-            "genre_lists": data.table("genre_lists", shelf, genre_lists),
+    def tables(self, data: Dataset, k: int) -> dict[str, DataFrame]:
+        if not data.size("genre"):
+            raise DataError(
+                f"{data.sources['items'].origin} has no genres.\n"
+                f"Name their column with {flag('items', 'column')} genres=NAME"
+            )
+        profiles = self._profiles(data).withColumn("weight", rounded(F.col("weight")))
+        if data.has("users"):
+            profiles = profiles.join(data.histories.where("users"), "user", "left_semi")
+        fronts = self._genre_lists(data).where(F.col("rank") <= _PUBLISHED_DEPTH)
+        return super().tables(data, k) | {
+            "profiles": data.named(profiles, genre="genre"),
+            "genre_lists": data.named(fronts, genre="genre", item="item"),
         }
 
-    def scorer(self, data: Dataset, totals: Totals, k: int) -> Scorer:
-        shelves, as_of = self._shelves(data, totals), data.as_of(totals)
+    def _profiles(self, data: Dataset) -> DataFrame:
+        """raw(u,g)    = Σ over u's likes of  rating · decay · share(i,g)
+        weight(u,g) = raw(u,g) / the sum over u's `top_genres` largest
+        """
         min_rating = self.like_threshold(data)
-
-        def best(shard: Shard, seen: Sparse) -> Top:
-            weights = self._weights(shard, shelves.get(), min_rating, as_of)
-            return _interleave(weights, shelves.get().lists, seen, k)
-
-        return Scorer(best, ("genre",), lambda shard: np.full(len(shard), k * self.top_genres))
-
-    def _weights(self, shard: Shard, shelves: Shelves, min_rating: float, as_of: float) -> Top:
-        likes = shard.likes(min_rating)
-        raw = (
-            shard.matrix(likes, "item", likes["rating"] * self.decay(likes, as_of)) @ shelves.shares
+        decay = F.coalesce(self.decay(F.col("time"), data.as_of()), F.lit(1.0))
+        liked = likes(data, min_rating).join(
+            data.small(genre_shares(data), "item"), "item", "inner"
         )
-        # A declared interest counts as one like, made now, of an item in that genre alone.
-        raw += shard.interests("genre") * max(min_rating, 1)
-        top = Top.of_rows(raw, self.top_genres)
-        users, places = np.nonzero(top.entries >= 0)
-        # Unrounded, or a weight of 3/4 over 3 might not tie with one of 1/4.
-        top.scores[users, places] = values_at(raw, users, top.entries[users, places])
-        top.scores[:] *= inverse(top.scores.sum(1, keepdims=True))
-        return top
+        terms = liked.select(
+            "user", "genre", (F.col("rating") * decay * F.col("share")).alias("raw")
+        )
+        if data.has("interest_genres"):
+            # A declared interest counts as one like, made now, of an item in that genre alone.
+            declared = exploded(data, "interest_genres", "genre")
+            terms = terms.union(declared.withColumn("raw", F.lit(max(min_rating, 1.0))))
+        raw = terms.groupBy("user", "genre").agg(F.sum("raw").alias("raw")).where(F.col("raw") > 0)
+        top = best_of_each(raw, "user", "genre", rounded(F.col("raw")), self.top_genres)
+        weight = (F.col("raw") / F.sum("raw").over(Window.partitionBy("user"))).alias("weight")
+        return data.cached(
+            (repr(self), "profiles"), lambda: top.select("user", "genre", weight, "rank")
+        )
 
-    def _item_scores(self, totals: Totals) -> Array:
+    def _item_scores(self, data: Dataset) -> DataFrame:
+        """An item's likes, or its mean rating after adding `prior_votes` at the global mean."""
         if self.rank_by == "likes":
-            return totals.item_likes.astype(np.float64)
-        prior = self.prior_votes * totals.item_rating_sums.sum() / max(totals.item_raters.sum(), 1)
-        means = (totals.item_rating_sums + prior) * inverse(totals.item_raters + self.prior_votes)
-        return np.where(totals.item_raters > 0, means, 0.0)
+            fans = item_stats(data, self.like_threshold(data))
+            return fans.select("item", F.col("fans").cast("double").alias("score"))
+        votes = (
+            ratings(data).groupBy("item").agg(F.sum("rating").alias("sum"), F.count("*").alias("n"))
+        )
+        overall = votes.agg((F.sum("sum") / F.sum("n")).alias("mean"))
+        mean = (F.col("sum") + self.prior_votes * F.col("mean")) / (F.col("n") + self.prior_votes)
+        return votes.crossJoin(F.broadcast(overall)).select("item", rounded(mean).alias("score"))
 
-    def _shelves(self, data: Dataset, totals: Totals) -> Shipped[Shelves]:
-        def build() -> Shipped[Shelves]:
-            if not data.size("genre"):
-                raise DataError(
-                    f"{data.sources['items'].origin} has no genres.\n"
-                    "Name their column with --items-column genres=NAME"
-                )
-            ranking = data.space.ship((self._item_scores(totals), data.eligible(totals)))
+    def _genre_lists(self, data: Dataset) -> DataFrame:
+        """Rank all the eligible items of each genre; an unrated one scores 0."""
 
-            def shelve(counts: Sparse) -> Shelves:
-                scores, eligible = ranking.get()
-                scores = round_scores(scores.copy())
-                members = with_values(counts, np.ones(counts.nnz))
-                order = best_first(scores, eligible)
-                by_genre = members[order].T.tocsr()
-                lists = Lists(by_genre.indptr.astype(np.int64), order[by_genre.indices])
-                return Shelves(row_shares(members), scores, lists)
+        def ranked() -> DataFrame:
+            members = data.only_eligible(genre_shares(data).drop("share"))
+            scores = data.small(self._item_scores(data), "item")
+            scored = members.join(scores, "item", "left").fillna({"score": 0.0})
+            best_first = Window.partitionBy("genre").orderBy(F.desc("score"), "item")
+            return scored.select(
+                "genre", "item", "score", F.row_number().over(best_first).alias("rank")
+            )
 
-            return catalogue_counts(data, "genre").sum().map(shelve).ship()[0]
+        return data.cached((repr(self), "genre_lists"), ranked)
 
-        return data.once(self, build)
+    def scorer(self, data: Dataset) -> Scorer:
+        genres = data.size("genre")
+
+        def back_to_back(batches: Batches) -> Iterator[Arrays]:
+            none = np.zeros(0, np.int32)
+            rows = [(b["genre"].to_numpy(), b["item"].to_numpy()) for b in batches]
+            owners, items = map(np.concatenate, zip((none, none), *rows, strict=True))
+            yield {"starts": np.searchsorted(owners, np.arange(genres + 1)), "entries": items}
+
+        in_order = self._genre_lists(data).repartition(1).sortWithinPartitions("genre", "rank")
+        lists = data.workspace.ship_from("ranking each genre's items", in_order, back_to_back)
+        pairs = F.sort_array(F.collect_list(F.struct("genre", "weight")))
+        profile = F.struct(pairs["genre"].alias("genre"), pairs["weight"].alias("weight"))
+        return Scorer(
+            lambda users, candidates, k: _interleave(
+                users["profile"], Lists(**lists.blocks()[0]), candidates, k
+            ),
+            ("genre",),
+            profiles=self._profiles(data).groupBy("user").agg(profile.alias("profile")),
+            cost=lambda users, k: k * (1 + users.events_by_user("profile")),
+        )
 
 
-def _interleave(weights: Top, lists: Lists, seen: Sparse, k: int) -> Top:
+def _interleave(profiles: Events, lists: Lists, candidates: Candidates, k: int) -> Top:
     """Merge each user's genre lists; an item in several takes its best score."""
-    owners, slots = np.nonzero(weights.entries >= 0)
-    genres = weights.entries[owners, slots]
+    if not len(profiles):
+        return Top.empty(len(candidates), k, explained=True)
+    owners, genres = profiles["user"], profiles["genre"]
     fronts = Top.empty(len(owners), k)
-    fronts.extend(lists, genres, seen[owners])
+    fronts.extend(lists, genres, candidates.take(owners))
     front, place = np.nonzero(fronts.entries >= 0)
     users, items = owners[front], fronts.entries[front, place]
-    scores = round_scores(weights.scores[owners, slots][front] / (2 * place + 1))
+    scores = round_scores(profiles["weight"][front] / (2 * place + 1))
 
     keys = pair_keys(users, items)
     order = np.lexsort((genres[front], -scores, keys))
     kept = order[run_starts(keys[order])]
-    top = Top.of_rows(sparse(users[kept], items[kept], seen.shape, scores[kept]), k, explained=True)
+    shape = len(candidates), len(candidates.eligible)
+    top = Top.of_rows(sparse(users[kept], items[kept], shape, scores[kept]), k, explained=True)
     rows, places = np.nonzero(top.entries >= 0)
     found = np.searchsorted(keys[kept], pair_keys(rows, top.entries[rows, places]))
     top.reasons[rows, places, 0] = genres[front[kept[found]]]

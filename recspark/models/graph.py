@@ -5,13 +5,13 @@ from typing import Self, Unpack
 
 from pyspark.sql import DataFrame
 
-from recspark.arrays import Sparse
-from recspark.features.totals import Totals
 from recspark.ingest.dataset import Dataset
-from recspark.ingest.shard import Shard
-from recspark.models.base import Options
-from recspark.models.recommender import LIST_FILTERS, Recommender, Scorer
+from recspark.ingest.histories import Histories
+from recspark.models.base import Frame, Options
+from recspark.models.lists import Scorer
+from recspark.models.recommender import LIST_FILTERS, Recommender
 from recspark.models.tag_graph import TagGraph, WalkSettings, first_steps
+from recspark.ranking.candidates import Candidates
 from recspark.ranking.top import Top
 from recspark.ranking.walk import ITEMS
 
@@ -24,25 +24,19 @@ class Graph(Recommender, WalkSettings):
     needs = (("taggings",),)
     accepts = LIST_FILTERS
 
-    def recommend(self, taggings: DataFrame, **options: Unpack[Options]) -> DataFrame:
+    def recommend(self, taggings: Frame, **options: Unpack[Options]) -> DataFrame:
         return self._compute("recommendations", options, taggings=taggings)
 
     def fitted(self, data: Dataset) -> Self:
-        return replace(self, tolerance=self.tolerance_for(data.totals()))
+        return replace(self, tolerance=self.tolerance_for(data))
 
-    def scorer(self, data: Dataset, totals: Totals, k: int) -> Scorer:
-        graph, tolerance = TagGraph.of(data, totals), self.tolerance_for(totals)
-        eligible = data.space.ship(data.eligible(totals))
+    def scorer(self, data: Dataset) -> Scorer:
+        graph, tolerance = TagGraph.of(data), self.tolerance_for(data)
 
-        def best(shard: Shard, seen: Sparse) -> Top:
+        def best(users: Histories, candidates: Candidates, k: int) -> Top:
+            seeds = self.damping * first_steps(users)
             return graph.walker().top(
-                self.damping * first_steps(shard),
-                ITEMS,
-                k,
-                eligible=eligible.get(),
-                excluded=seen,
-                damping=self.damping,
-                tolerance=tolerance,
+                seeds, ITEMS, k, candidates, damping=self.damping, tolerance=tolerance
             )
 
-        return Scorer(best, ("tag",))
+        return Scorer(best, ("tag",), reads=("tag_uses",))

@@ -1,14 +1,26 @@
-"""The ranking step on a cluster: the target side is indexed in blocks and shipped once."""
+"""The item side of a product: weights are indexed in blocks, and shipped to the executors once."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame
 
-from recspark.arrays import Array, Sparse, sparse
-from recspark.distributed.matrix import Band, Matrix
-from recspark.distributed.workspace import Shipped
+from recspark.arrays import Array, Sparse, slices_within, sparse
+from recspark.distributed.blocks import Block, in_blocks, read_block
+from recspark.distributed.encoding import Arrays
+from recspark.distributed.shipping import Shipped
+from recspark.distributed.workspace import Workspace
+from recspark.frames import Batches
+from recspark.ingest.dataset import Dataset
+from recspark.ranking.candidates import Candidates
 from recspark.ranking.product import Tile, tiles_of, top_products
 from recspark.ranking.top import Top
+
+# Bounds the lists that a task holds at a time.
+ENTRIES_PER_BATCH = 1_000_000
+_QUERIES_PER_TASK = 2_000
 
 
 @dataclass(frozen=True)
@@ -17,33 +29,77 @@ class Index:
     entries share cache lines, and its branches become predictable.
     """
 
-    blocks: list[Shipped[list[Tile]]]
-    # The features in their new order, and the new number of each.
-    numbering: Shipped[tuple[Array, Array]]
+    tiles: Shipped
+    numbering: Shipped
 
     @classmethod
-    def of(cls, vectors: Matrix, commonness: Array) -> "Index":
-        order = np.argsort(-commonness.astype(np.int64), kind="stable").astype(np.int32)
-        numbering = vectors.bands.space.ship((order, np.argsort(order).astype(np.int32)))
-        blocks = vectors.bands.map(
-            lambda band: tiles_of(band.rows, _renumbered(band.values, numbering.get()[1]))
-        )
-        return cls(blocks.ship(), numbering)
+    def of(
+        cls,
+        workspace: Workspace,
+        weights: DataFrame,
+        size: float,
+        commonness: Array,
+        eligible: Array | None = None,
+    ) -> "Index":
+        """Index about `size` rows of (target, feature, weight), and optionally `is_reason`."""
+        order = np.argsort(-commonness, kind="stable").astype(np.int32)
+        numbering = workspace.ship(order=order, numbers=np.argsort(order).astype(np.int32))
+        marks = None if eligible is None else workspace.ship(eligible=eligible)
 
-    def top(self, queries: Sparse, k: int, excluded: Sparse, explained: bool = False) -> Top:
-        order, numbers = self.numbering.get()
-        tiles = [tile for block in self.blocks for tile in block.get()]
-        # Transposing twice sorts the columns in linear time.
-        top = top_products(
-            _renumbered(queries, numbers).tocsc().tocsr(), tiles, k, excluded, explained
+        def index(batches: Batches) -> Iterator[Arrays]:
+            numbers = numbering["numbers"]
+            for (targets, vectors), columns in read_block(batches, len(numbers)):
+                hidden = ~columns[3] if len(columns) > 3 else slice(0)
+                unspoken = sparse(columns[0][hidden], columns[1][hidden], vectors.shape)
+                kept = np.flatnonzero(marks["eligible"][targets]) if marks else slice(None)
+                sides = (_renumbered(side[kept], numbers) for side in (vectors, unspoken))
+                yield from map(vars, tiles_of(targets[kept], *sides))
+
+        blocks = in_blocks(workspace, weights, size)
+        return cls(
+            workspace.ship_from(f"indexing the {weights.columns[0]}s", blocks, index), numbering
         )
-        top.reasons[:] = np.append(order, -1)[top.reasons]
+
+    def top(
+        self, queries: Sparse, k: int, candidates: Candidates, reasons: Sparse | None = None
+    ) -> Top:
+        """Rank for each query. `reasons` is the part of the queries that may explain a score."""
+
+        def prepared(matrix: Sparse) -> Sparse:
+            # Transposing twice sorts the columns in linear time.
+            return _renumbered(matrix, self.numbering["numbers"]).tocsc().tocsr()
+
+        asked = prepared(queries)
+        told = asked if reasons is queries else None if reasons is None else prepared(reasons)
+        tiles = [Tile(**arrays) for arrays in self.tiles.blocks()]
+        top = top_products(asked, tiles, k, candidates, told)
+        top.reasons[:] = np.append(self.numbering["order"], -1)[top.reasons]
         return top
 
-    def nearest(self, band: Band, k: int, targets: int) -> Top:
-        """Rank the targets for rows that are targets themselves: none is its own neighbour."""
-        count = len(band.rows)
-        return self.top(band.values, k, sparse(np.arange(count), band.rows, (count, targets)))
+    def neighbours(self, data: Dataset, vectors: DataFrame, size: float, k: int) -> DataFrame:
+        """Rank the targets for vectors that are targets too: (key, similar, score, rank), named."""
+        key, vocabulary = vectors.columns[0], data.vocabulary
+
+        def lists(batches: Batches) -> Iterator[pa.RecordBatch]:
+            names = vocabulary[key]
+            for rows, top in self.nearest(batches, k, len(names)):
+                yield pa.record_batch(top.columns({key: names.take(rows)}, "similar", names))
+
+        schema = f"{key} string, similar string, score double, rank int"
+        return as_queries(data, vectors, size).mapInArrow(lists, schema)
+
+    def nearest(self, batches: Batches, k: int, targets: int) -> Iterator[tuple[Array, Top]]:
+        """Yield some of a partition's vectors at a time, with their best other targets."""
+        for block, _ in read_block(batches, len(self.numbering["order"])):
+            for some in slices_within(np.full(len(block.rows), k), ENTRIES_PER_BATCH):
+                rows, queries = Block(block.rows[some], block.values[some])
+                yield rows, self.top(queries, k, Candidates.all_but(rows, targets))
+
+
+def as_queries(data: Dataset, vectors: DataFrame, size: float) -> DataFrame:
+    """Spread vectors over all cores, since ranking for one costs more than moving it."""
+    tasks = min(data.workspace.cores, data.size(vectors.columns[0]) // _QUERIES_PER_TASK)
+    return in_blocks(data.workspace, vectors, size, tasks)
 
 
 def _renumbered(matrix: Sparse, numbers: Array) -> Sparse:

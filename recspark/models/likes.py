@@ -1,13 +1,17 @@
 """The settings that say which ratings are likes, and how they age."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
-import numpy as np
+from pyspark.sql import Column
 
 from recspark.arrays import Array
-from recspark.ingest.events import Events
 from recspark.ingest.values import DAY
 from recspark.settings import Settings, setting
+
+Times = TypeVar("Times", Array, Column)
+# Unless a model is told otherwise, a rating below this share of min_rating is a dislike.
+DISLIKE_SHARE = 0.75
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,8 +25,5 @@ class LikeSettings(Settings):
 class DecaySettings(LikeSettings):
     decay_days: float = setting(100.0, "the age at which an event counts half", above=0)
 
-    def decay(self, events: Events, as_of: float) -> Array:
-        """decay(t) = 1 / (1 + (as_of - t) / decay_days), or 1 when there are no times."""
-        if "time" not in events.columns:
-            return np.ones(len(events))
-        return 1 / (1 + (as_of - events["time"]) / (self.decay_days * DAY))
+    def decay(self, time: Times, as_of: float) -> Times:
+        return 1 / (1 + (as_of - time) / (self.decay_days * DAY))

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recspark.arrays import Sparse
-from recspark.features.totals import Totals
+from recspark.arrays import Array
+from recspark.features.likes import item_fans
 from recspark.ingest.dataset import Dataset
-from recspark.ingest.shard import Shard
-from recspark.models.recommender import EventRecommender, Scorer
+from recspark.ingest.histories import Histories
+from recspark.models.lists import Scorer
+from recspark.models.recommender import EventRecommender
+from recspark.ranking.candidates import Candidates
 from recspark.ranking.top import Top, best_first
 
 
@@ -18,16 +20,20 @@ class Popular(EventRecommender):
 
     command = "recommend popular"
 
-    def scorer(self, data: Dataset, totals: Totals, k: int) -> Scorer:
-        ranking = data.space.ship(
-            (totals.item_fans, best_first(totals.item_fans, data.eligible(totals)))
-        )
+    def scorer(self, data: Dataset) -> Scorer:
+        return same_for_all(data, item_fans(data, self.like_threshold(data)))
 
-        def best(shard: Shard, seen: Sparse) -> Top:
-            fans, order = ranking.get()
-            top = Top.empty(len(shard), k)
-            top.fill(order, seen)
-            top.scores[:] = np.where(top.entries >= 0, fans[top.entries], 0)
-            return top
 
-        return Scorer(best, ("item",))
+def same_for_all(data: Dataset, scores: Array) -> Scorer:
+    """Give every user the items with the best scores."""
+    items = data.workspace.ship(
+        scores=scores, order=best_first(scores, data.eligible() & (scores > 0))
+    )
+
+    def best(users: Histories, candidates: Candidates, k: int) -> Top:
+        top = Top.empty(len(users), k)
+        top.fill(items["order"], candidates)
+        top.scores[:] = np.append(items["scores"], 0.0)[top.entries]
+        return top
+
+    return Scorer(best)

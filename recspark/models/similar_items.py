@@ -5,12 +5,10 @@ from typing import Unpack
 
 from pyspark.sql import DataFrame
 
-from recspark.distributed.table import Table
-from recspark.features.vectors import ItemVectors
+from recspark.features.vectors import feature_arrays, item_vectors, named_vectors
 from recspark.ingest.dataset import Dataset
 from recspark.inputs import ITEM_FILTERS
-from recspark.models.base import Model, Options
-from recspark.models.batches import as_queries, row_lists
+from recspark.models.base import Frame, Model, Options
 from recspark.models.index import Index
 
 
@@ -24,23 +22,17 @@ class SimilarItems(Model):
     uses_words = True
 
     def similar(
-        self,
-        taggings: DataFrame | None = None,
-        items: DataFrame | None = None,
-        **options: Unpack[Options],
+        self, taggings: Frame | None = None, items: Frame | None = None, **options: Unpack[Options]
     ) -> DataFrame:
         return self._compute("similar_items", options, taggings=taggings, items=items)
 
-    def tables(self, data: Dataset, k: int) -> dict[str, Table]:
-        totals, items = data.totals(), data.size("item")
-        vectors = ItemVectors.of(data, totals)
-        index = Index.of(vectors.matrix.only_rows(data.eligible(totals)), vectors.frequencies)
-        lists = row_lists(
-            data,
-            "similar_items",
-            as_queries(vectors.matrix, k),
-            "item",
-            ("similar", "item"),
-            lambda band: index.nearest(band, k, items),
-        )
-        return {"similar_items": lists}
+    def item_vectors(
+        self, taggings: Frame | None = None, items: Frame | None = None, **options: Unpack[Options]
+    ) -> DataFrame:
+        """Return (item, kind, feature, weight): the unit vectors that `content` uses too."""
+        return self._compute(named_vectors, options, taggings=taggings, items=items)
+
+    def tables(self, data: Dataset, k: int) -> dict[str, DataFrame]:
+        vectors, counts = item_vectors(data).drop("is_reason"), feature_arrays(data)["items"]
+        index = Index.of(data.workspace, vectors, counts.sum(), counts, data.eligible())
+        return {"similar_items": index.neighbours(data, vectors, counts.sum(), k)}

@@ -3,19 +3,26 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain
 
 import numpy as np
+import pyarrow as pa
 import scipy.sparse as sp
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
-from recspark.arrays import Sparse, row_shares, sparse
-from recspark.distributed.matrix import Matrix
-from recspark.distributed.workspace import map_file
+from recspark.arrays import Array, Sparse, row_shares
+from recspark.distributed.blocks import entry_batch, in_blocks, read_block
+from recspark.distributed.encoding import Arrays
+from recspark.distributed.fetching import in_pieces
+from recspark.distributed.shipping import Shipped
 from recspark.errors import DataError
-from recspark.features.totals import Totals
+from recspark.features.explode import array_of
+from recspark.features.likes import user_count
+from recspark.features.tags import item_tags
+from recspark.frames import Batches, numbered
 from recspark.ingest.dataset import Dataset
-from recspark.ingest.shard import Shard
-from recspark.ranking.walk import Walker, encode_nodes
+from recspark.ingest.histories import Histories
+from recspark.ranking.walk import Walker, edge_arrays
 from recspark.settings import Settings, setting
 
 # Every executor maps the whole graph from its disk: up to 48 bytes for each use of a tag.
@@ -36,55 +43,55 @@ class WalkSettings(Settings):
         at_most=0.01,
     )
 
-    def tolerance_for(self, totals: Totals) -> float:
-        by_size = np.clip(totals.users * _TOLERANCE_PER_USER, _TIGHTEST, _LOOSEST)
+    def tolerance_for(self, data: Dataset) -> float:
+        by_size = np.clip(user_count(data) * _TOLERANCE_PER_USER, _TIGHTEST, _LOOSEST)
         return self.tolerance or float(f"{by_size:.2g}")
 
 
 @dataclass(frozen=True)
 class TagGraph:
-    """A handle on the shipped graph."""
+    """A handle on the shipped graph. Its nodes are the items, the tags and then the users."""
 
-    file: str
+    shipped: Shipped
     sides: tuple[int, ...]
 
     @classmethod
-    def of(cls, data: Dataset, totals: Totals) -> "TagGraph":
-        if (uses := int(totals.tag_uses.sum())) > MAX_USES:
+    def of(cls, data: Dataset) -> "TagGraph":
+        return data.once("graph", lambda: cls._build(data))
+
+    @classmethod
+    def _build(cls, data: Dataset) -> "TagGraph":
+        uses = data.histories.agg(F.sum(F.size(array_of(data, "tag_uses", "tag")))).collect()[0][0]
+        if uses > MAX_USES:
             raise DataError(
                 f"the graph models take at most {MAX_USES:,} uses of tags, and "
                 f"{data.sources['taggings'].origin} has {uses:,}.\nUse tag-score or hybrid."
             )
-        return data.once("graph", lambda: cls._build(data, totals))
+        items, sizes = data.size("item"), data.vocabulary.sizes
+        first_user = items + data.size("tag")
+        users, count = numbered(data.having("tag_uses").histories)
 
-    @classmethod
-    def _build(cls, data: Dataset, totals: Totals) -> "TagGraph":
-        items, first_user = data.size("item"), data.size("item") + data.size("tag")
-        counts = dict(data.shards.map(lambda shard: (shard.number, len(shard))).collect())
-        starts = np.cumsum([first_user, *counts.values()]).tolist()
-        offsets, shape = dict(zip(counts, starts, strict=False)), (first_user, starts[-1])
+        def edges_of(batches: Batches) -> Iterator[tuple[Array, Sparse]]:
+            for rows in batches:
+                histories = Histories.of(rows.drop_columns("number"), sizes)
+                yield first_user + rows["number"].to_numpy(), _user_edges(histories)
 
-        def inward(shard: Shard) -> Sparse:
-            uses = shard["taggings.tag"]
-            user, item, tag = (
-                uses["user"] + offsets[shard.number],
-                uses["item"],
-                uses["tag"] + items,
-            )
-            ends = np.concatenate([item, item, tag, tag]), np.concatenate([user, tag, user, item])
-            return sparse(*ends, shape)
+        def to_users(batches: Batches) -> Iterator[pa.RecordBatch]:
+            for nodes, edges in edges_of(batches):
+                batch = entry_batch(edges, "neighbour", "node", "weight", rows=nodes)
+                yield batch.select(["node", "neighbour", "weight"])
 
-        def outward(shard: Shard) -> bytes:
-            return encode_nodes(offsets[shard.number] + np.arange(len(shard)), user_edges(shard))
+        def from_users(batches: Batches) -> Iterator[Arrays]:
+            return (edge_arrays(*pair) for pair in edges_of(batches))
 
-        sizes = 2 * np.concatenate([totals.item_uses, totals.tag_uses]).astype(np.int64)
-        others = Matrix.sum(data.shards.map(inward), shape, sizes).bands
-        pieces = (
-            others.map(lambda band: encode_nodes(band.rows, band.values)),
-            data.shards.map(outward),
-        )
-        slices: Iterator[bytes] = (s for part in pieces for s in chain.from_iterable(part.stream()))
-        return cls(data.space.ship_file(slices), (0, items, first_user, starts[-1]))
+        def from_others(batches: Batches) -> Iterator[Arrays]:
+            return (edge_arrays(*block) for block, _ in read_block(batches, first_user + count))
+
+        edges = users.mapInArrow(to_users, "node int, neighbour int, weight double")
+        blocks = in_blocks(data.workspace, edges.union(_between_items_and_tags(data)), 2 * uses)
+        what, own = "building the graph", in_pieces(users, from_users)
+        shipped = data.workspace.ship_from(what, blocks, from_others, own)
+        return cls(shipped, (0, items, first_user, first_user + count))
 
     def walker(self) -> Walker:
         return _open(self)
@@ -92,13 +99,19 @@ class TagGraph:
 
 @lru_cache(maxsize=2)
 def _open(graph: TagGraph) -> Walker:
-    return Walker.decode(np.frombuffer(map_file(graph.file), np.int32), graph.sides)
+    memory = np.frombuffer(graph.shipped.content(), np.int32)
+    return Walker.of(memory, graph.shipped.blocks(), graph.sides)
 
 
-def user_edges(shard: Shard) -> Sparse:
-    return sp.hstack([shard.matrix(shard["taggings.tag"], "item"), shard.user_tags()], format="csr")
+def _between_items_and_tags(data: Dataset) -> DataFrame:
+    counts = item_tags(data).withColumn("tag", F.col("tag") + data.size("item"))
+    return counts.select("item", "tag", "uses").union(counts.select("tag", "item", "uses"))
 
 
-def first_steps(shard: Shard) -> Sparse:
+def _user_edges(users: Histories) -> Sparse:
+    return sp.hstack([users.matrix(users["tag_uses"], "item"), users.user_tags()], format="csr")
+
+
+def first_steps(users: Histories) -> Sparse:
     """Return where a walker goes from each user, as chances over the items and tags."""
-    return row_shares(user_edges(shard))
+    return row_shares(_user_edges(users))

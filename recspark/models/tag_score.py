@@ -1,21 +1,26 @@
 """Items that carry the tags a user uses."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Unpack
 
-import numpy as np
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
-from recspark.arrays import Sparse, inverse, row_sizes, scale_columns, scale_rows
-from recspark.distributed.matrix import Rows
-from recspark.features.totals import Totals
+from recspark.arrays import Sparse, row_sizes, scale_columns, scale_rows
+from recspark.distributed.blocks import Block, ShippedMatrix
+from recspark.distributed.encoding import Arrays
+from recspark.features import tags
+from recspark.features.explode import array_of
+from recspark.frames import Batches
 from recspark.ingest.dataset import Dataset
-from recspark.ingest.shard import Shard
-from recspark.models.base import Options
-from recspark.models.batches import as_queries
-from recspark.models.index import Index
-from recspark.models.recommender import LIST_FILTERS, Recommender, Scorer
-from recspark.models.similar_tags import SimilarTags
+from recspark.ingest.histories import Histories
+from recspark.models.base import Frame, Options
+from recspark.models.index import Index, as_queries
+from recspark.models.lists import Scorer
+from recspark.models.recommender import LIST_FILTERS, Recommender
+from recspark.models.similar_tags import tag_index
+from recspark.ranking.candidates import Candidates
 from recspark.ranking.top import Top
 from recspark.settings import MAX_K, setting
 
@@ -45,25 +50,52 @@ class TagScore(Recommender):
     expand_weight: float = setting(0.5, "what an added tag's weight is multiplied by", above=0)
     expand_min_items: int = setting(5, "expand only between tags on this many items", at_least=1)
 
-    def recommend(self, taggings: DataFrame, **options: Unpack[Options]) -> DataFrame:
+    def recommend(self, taggings: Frame, **options: Unpack[Options]) -> DataFrame:
         return self._compute("recommendations", options, taggings=taggings)
 
-    def scorer(self, data: Dataset, totals: Totals, k: int) -> Scorer:
-        popularity = totals.tag_users if self.tag_popularity == "users" else totals.tag_uses
-        # To the power 0, a damping term is off.
-        tag_weights = data.space.ship(inverse(np.log1p(popularity)) ** self.damp_tags)
-        item_weights = data.space.ship(inverse(np.log1p(totals.item_taggers)) ** self.damp_items)
-        counts = data.item_tags(totals).only_rows(data.eligible(totals))
-        targets = counts.map(lambda band: scale_rows(band.values, item_weights.get()[band.rows]))
-        index, neighbours = Index.of(targets, totals.tag_users), self._neighbours(data, totals)
+    def item_weights(self, taggings: Frame, **options: Unpack[Options]) -> DataFrame:
+        """Return (item, tag, weight): the item's side of the score."""
+        return self._compute(
+            lambda data: data.named(self._item_weights(data), item="item", tag="tag"),
+            options,
+            taggings=taggings,
+        )
 
-        def best(shard: Shard, seen: Sparse) -> Top:
-            profiles = shard.tag_profiles()
+    def tag_stats(self, taggings: Frame, **options: Unpack[Options]) -> DataFrame:
+        """Return (tag, users, uses)."""
+        return self._compute(
+            lambda data: data.named(tags.tag_stats(data), tag="tag"), options, taggings=taggings
+        )
+
+    def _item_weights(self, data: Dataset) -> DataFrame:
+        """n(i,b) / log(1 + users(i))"""
+        users = data.small(tags.distinct_users(data, "item"), "item")
+        weight = F.col("uses") / (F.log1p("users") if self.damp_items else F.lit(1.0))
+        counts = tags.item_tags(data).join(users, "item", "inner")
+        return counts.select("item", "tag", weight.alias("weight"))
+
+    def _tag_weights(self, data: Dataset) -> DataFrame:
+        """1 / log(1 + users(b))"""
+        counts = tags.distinct_users if self.tag_popularity == "users" else tags.total_uses
+        weight = 1 / F.log1p(self.tag_popularity) if self.damp_tags else F.lit(1.0)
+        return counts(data, "tag").select("tag", weight.alias("weight"), self.tag_popularity)
+
+    def scorer(self, data: Dataset) -> Scorer:
+        stats = data.by_code("weighing the tags", self._tag_weights(data))
+        commonness, size = stats[self.tag_popularity], tags.item_tag_count(data)
+        index = Index.of(
+            data.workspace, self._item_weights(data), size, commonness, data.eligible()
+        )
+        weights, neighbours = data.workspace.ship(tag=stats["weight"]), self._neighbours(data)
+
+        def best(users: Histories, candidates: Candidates, k: int) -> Top:
+            profiles = users.tag_profiles()
             if neighbours:
                 profiles += self.expand_weight * neighbours.combine(self._thin(profiles))
-            return index.top(scale_columns(profiles, tag_weights.get()), k, seen, explained=True)
+            queries = scale_columns(profiles, weights["tag"])
+            return index.top(queries, k, candidates, reasons=queries)
 
-        return Scorer(best, ("tag",))
+        return Scorer(best, ("tag",), reads=("tag_uses", "interest_tags"))
 
     def _thin(self, profiles: Sparse) -> Sparse:
         """Empty all profiles but those that are expanded."""
@@ -71,12 +103,23 @@ class TagScore(Recommender):
         thin.eliminate_zeros()
         return thin
 
-    def _neighbours(self, data: Dataset, totals: Totals) -> Rows | None:
+    def _tags_of_thin_users(self, data: Dataset) -> DataFrame:
+        own = F.array_union(*(array_of(data, t, "tag") for t in ("tag_uses", "interest_tags")))
+        thin = data.histories.select(own.alias("tags")).where(F.size("tags") < self.expand_below)
+        return data.workspace.cache(thin.select(F.explode("tags").alias("tag")).distinct())
+
+    def _neighbours(self, data: Dataset) -> ShippedMatrix | None:
         """Find the cosines of the nearest tags, only for the tags that thin users have."""
-        tags, wanted = data.size("tag"), totals.tag_thinnest < self.expand_below
-        if not wanted.any():
+        if self.expand_below < 2 or (wanted := self._tags_of_thin_users(data)).isEmpty():
             return None
-        vectors = SimilarTags(min_items=self.expand_min_items).vectors(data)
-        index, count = Index.of(vectors, totals.item_uses), self.expand_neighbours
-        queries = as_queries(vectors.only_rows(wanted), count)
-        return queries.map(lambda band: index.nearest(band, count, tags).matrix(tags), tags).ship()
+        index, count = tag_index(data, self.expand_min_items), data.size("tag")
+        vectors = tags.tag_vectors(data, self.expand_min_items)
+        queries = vectors.join(data.small(wanted, "tag"), "tag", "left_semi")
+
+        def cosines(batches: Batches) -> Iterator[Arrays]:
+            for rows, top in index.nearest(batches, self.expand_neighbours, count):
+                yield Block(rows, top.matrix(count))._asdict()
+
+        asked = as_queries(data, queries, tags.item_tag_count(data))
+        shipped = data.workspace.ship_from("finding thin users' nearest tags", asked, cosines)
+        return ShippedMatrix(shipped, (count, count))

@@ -1,1 +1,1 @@
-"""Product-then-top-k and the list rules. Nothing here imports Spark."""
+"""Array code that orders candidates and keeps the best. Nothing here imports Spark."""

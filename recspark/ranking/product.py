@@ -11,8 +11,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recspark.arrays import Array, Sparse, row_norms, row_sizes, sparse
-from recspark.ranking.top import Top, parts_of
+from recspark.arrays import Array, Sparse, parts_of, row_norms, row_sizes, sparse
+from recspark.ranking.candidates import Candidates
+from recspark.ranking.top import Top
 
 _NARROWEST_TILE = 256
 # Columns are stored in 16 bits.
@@ -23,16 +24,19 @@ _DENSE_SHARE = 1 / 6
 
 @dataclass(frozen=True)
 class Tile:
+    """`unspoken` marks the features of each target that must not be given as reasons."""
+
     targets: Array
-    bound: float
+    norms: Array
     features: Array
     where: Array
     columns: Array
     values: Array
     dense: Array
+    unspoken: Sparse
 
     @classmethod
-    def of(cls, targets: Array, vectors: Sparse, bound: float) -> "Tile":
+    def of(cls, targets: Array, vectors: Sparse, unspoken: Sparse) -> "Tile":
         by_feature = vectors.T.tocsr()
         sizes = row_sizes(by_feature)
         is_dense = sizes >= max(len(targets) * _DENSE_SHARE, 1)
@@ -46,16 +50,17 @@ class Tile:
         )
         return cls(
             targets.astype(np.int32),
-            bound,
+            row_norms(vectors),
             np.concatenate([common, rare]).astype(np.int32),
             where.astype(np.int32),
             postings.indices.astype(np.uint16),
             postings.data.astype(np.float64),
             by_feature[common].toarray().astype(np.float64),
+            unspoken,
         )
 
-    def vectors(self, columns: Array, features: int) -> Sparse:
-        """Return the vectors of the targets in some columns, a row for each."""
+    def reasons(self, columns: Array) -> Sparse:
+        """Return what may explain the targets in some columns: their vectors, less the unspoken."""
         rows = np.full(len(self.targets), -1, np.int32)
         rows[columns] = np.arange(len(columns))
         common = len(self.dense)
@@ -63,12 +68,13 @@ class Tile:
         owners = common + np.searchsorted(self.where[common:, 1], postings, side="right")
         block = self.dense[:, columns]
         dense_rows, places = np.nonzero(block)
-        return sparse(
+        vectors = sparse(
             np.concatenate([places, rows[self.columns[postings]]]),
             self.features[np.concatenate([dense_rows, owners])],
-            (len(columns), features),
+            (len(columns), self.unspoken.shape[1]),
             np.concatenate([block[dense_rows, places], self.values[postings]]),
         )
+        return vectors - vectors * self.unspoken[columns] if self.unspoken.nnz else vectors
 
     @contextmanager
     def opened(self, lookup: Array) -> Iterator[tuple[Array, Array, Array, Array]]:
@@ -79,11 +85,11 @@ class Tile:
         cells[self.features] = 0
 
 
-def tiles_of(targets: Array, vectors: Sparse) -> list[Tile]:
+def tiles_of(targets: Array, vectors: Sparse, unspoken: Sparse | None = None) -> list[Tile]:
     """Index the vectors of some targets, strongest first."""
-    norms = row_norms(vectors)
+    unspoken = Sparse(vectors.shape) if unspoken is None else unspoken
     # Among vectors of equal norm, the long ones share the most features.
-    strengths = norms * np.sqrt(row_sizes(vectors))
+    strengths = row_norms(vectors) * np.sqrt(row_sizes(vectors))
     order = np.argsort(-strengths, kind="stable")[: np.count_nonzero(strengths)]
     falling = -strengths[order]
     tiles, start = [], 0
@@ -91,31 +97,35 @@ def tiles_of(targets: Array, vectors: Sparse) -> list[Tile]:
         halved = int(np.searchsorted(falling, falling[start] / 2))
         end = start + int(np.clip(halved - start, _NARROWEST_TILE, _WIDEST_TILE))
         members = order[start:end]
-        tiles.append(Tile.of(targets[members], vectors[members], float(norms[members].max())))
+        tiles.append(Tile.of(targets[members], vectors[members], unspoken[members]))
         start = end
     return tiles
 
 
 def top_products(
-    queries: Sparse, tiles: Sequence[Tile], k: int, excluded: Sparse, explained: bool = False
+    queries: Sparse,
+    tiles: Sequence[Tile],
+    k: int,
+    candidates: Candidates,
+    reasons: Sparse | None = None,
 ) -> Top:
-    """Return each query's best targets but the excluded, with their largest terms as reasons."""
+    """Return each query's best candidates. The largest terms from `reasons` explain each."""
     from recspark.ranking.product_kernels import rank_tile
     from recspark.ranking.select_kernels import NEARLY
 
-    top = Top.empty(queries.shape[0], k, explained)
-    query_parts, barred = parts_of(queries), parts_of(excluded)[:2]
+    top = Top.empty(queries.shape[0], k, reasons is not None)
+    query_parts, admitted = parts_of(queries), candidates.arrays()
     norms = row_norms(queries)
     lookup = np.zeros((queries.shape[1], 2), np.int32)
-    for tile in sorted(tiles, key=lambda tile: -tile.bound):
-        active = np.flatnonzero(norms * tile.bound > top.scores[:, -1] * NEARLY)
+    for tile in sorted(tiles, key=lambda tile: -tile.norms.max()):
+        active = np.flatnonzero(norms * tile.norms.max() > top.scores[:, -1] * NEARLY)
         if len(active):
             with tile.opened(lookup) as index:
                 rank_tile(
-                    active, *query_parts, *barred, *index, tile.targets, top.entries, top.scores
+                    active, *query_parts, admitted, *index, tile.targets, top.entries, top.scores
                 )
-    if explained and tiles:
-        _explain(top, query_parts, tiles, queries.shape[1])
+    if reasons is not None and tiles:
+        _explain(top, parts_of(reasons), tiles, queries.shape[1])
     return top
 
 
@@ -133,7 +143,7 @@ def _explain(
         if len(columns := np.flatnonzero(is_listed[tile.targets])):
             explain(
                 *parts_of(holders[tile.targets[columns]])[:2],
-                *parts_of(tile.vectors(columns, features), in_order=False),
+                *parts_of(tile.reasons(columns), in_order=False),
                 *query_parts,
                 scratch,
                 top.reasons,

@@ -7,7 +7,8 @@ import numpy as np
 
 from recspark.arrays import Array
 from recspark.compiled import kernel
-from recspark.ranking.select_kernels import beats, holds, insert, rounded, threshold
+from recspark.ranking.candidate_kernels import admits
+from recspark.ranking.select_kernels import beats, insert, rounded, threshold
 
 _LANES = 64
 # Revisiting a posting costs about as much as scanning this many sums.
@@ -20,8 +21,7 @@ def rank_tile(
     starts: Array,
     features: Array,
     weights: Array,
-    excluded_starts: Array,
-    excluded: Array,
+    candidates: tuple[Array, ...],
     where: Array,
     columns: Array,
     values: Array,
@@ -46,7 +46,6 @@ def rank_tile(
         else:
             count = _harvest_all(sums, floor, hits, hit_sums)
 
-        barred = excluded[excluded_starts[query] : excluded_starts[query + 1]]
         last_sum = score = 0.0
         for hit in range(count):
             if hit_sums[hit] < floor:
@@ -56,8 +55,8 @@ def rank_tile(
                 last_sum = hit_sums[hit]
                 score = rounded(last_sum)
             target = targets[hits[hit]]
-            if beats(score, target, best_scores[-1], best_entries[-1]) and not holds(
-                barred, target
+            if beats(score, target, best_scores[-1], best_entries[-1]) and admits(
+                candidates, query, target
             ):
                 insert(best_entries, best_scores, target, score)
                 floor = threshold(best_scores)

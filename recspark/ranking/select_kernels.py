@@ -4,6 +4,7 @@ import numpy as np
 
 from recspark.arrays import Array
 from recspark.compiled import kernel
+from recspark.ranking.candidate_kernels import admits, holds
 
 # Anything this close to the k-th score may round up to it.
 NEARLY = 1 - 2e-9
@@ -54,12 +55,6 @@ def offer(entries: Array, scores: Array, entry: int, score: float) -> None:
 
 
 @kernel
-def holds(ordered: Array, value: int) -> bool:
-    at = np.searchsorted(ordered, value)
-    return bool(at < len(ordered) and ordered[at] == value)
-
-
-@kernel
 def best_of_rows(
     starts: Array, columns: Array, values: Array, entries: Array, scores: Array
 ) -> None:
@@ -79,19 +74,17 @@ def extend_from_lists(
     list_starts: Array,
     listed: Array,
     list_of_row: Array,
-    excluded_starts: Array,
-    excluded: Array,
+    candidates: tuple[Array, ...],
     entries: Array,
 ) -> None:
     """Fill each row's free places from its list, skipping what it has or must not have."""
     for row in range(len(entries)):
         if entries[row, -1] >= 0:
             continue
-        barred = excluded[excluded_starts[row] : excluded_starts[row + 1]]
         place = np.count_nonzero(entries[row] >= 0)
         had = np.sort(entries[row, :place])
         for entry in listed[list_starts[list_of_row[row]] : list_starts[list_of_row[row] + 1]]:
-            if not holds(barred, entry) and not holds(had, entry):
+            if admits(candidates, row, entry) and not holds(had, entry):
                 entries[row, place] = entry
                 place += 1
                 if place == entries.shape[1]:

@@ -1,4 +1,4 @@
-"""The best k entries of many rows, and the list rules that all models share."""
+"""The best k entries of many rows."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,21 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from recspark.arrays import Array, Sparse, sparse
+from recspark.arrays import Array, Sparse, parts_of, sparse
+from recspark.ranking.candidates import Candidates
 
 REASONS = 3
-
-
-def parts_of(matrix: Sparse, in_order: bool = True) -> tuple[Array, Array, Array]:
-    """Return a matrix's arrays in the types that the kernels are compiled for."""
-    if in_order and not matrix.has_sorted_indices:
-        # On a copy, because matrices made by `with_values` share their columns.
-        matrix = matrix.sorted_indices()
-    return (
-        matrix.indptr.astype(np.int64),
-        matrix.indices.astype(np.int32, copy=False),
-        np.ascontiguousarray(matrix.data, np.float64),
-    )
 
 
 @dataclass(frozen=True)
@@ -45,22 +34,16 @@ class Top:
         best_of_rows(*parts_of(matrix, in_order=False), top.entries, top.scores)
         return top
 
-    def extend(self, lists: "Lists", list_of_row: Array, excluded: Sparse | None = None) -> None:
+    def extend(self, lists: "Lists", list_of_row: Array, candidates: Candidates) -> None:
         """Fill each row's free places, with score 0, from the front of one of `lists`."""
         from recspark.ranking.select_kernels import extend_from_lists
 
-        barred = _nothing(len(self.entries)) if excluded is None else excluded
-        extend_from_lists(
-            lists.starts,
-            lists.entries,
-            list_of_row.astype(np.int64),
-            *parts_of(barred)[:2],
-            self.entries,
-        )
+        rows = list_of_row.astype(np.int64)
+        extend_from_lists(lists.starts, lists.entries, rows, candidates.arrays(), self.entries)
 
-    def fill(self, order: Array, excluded: Sparse | None = None) -> None:
+    def fill(self, order: Array, candidates: Candidates) -> None:
         """Fill every short row from one list."""
-        self.extend(Lists(np.array([0, len(order)]), order), np.zeros(len(self.entries)), excluded)
+        self.extend(Lists(np.array([0, len(order)]), order), np.zeros(len(candidates)), candidates)
 
     def matrix(self, columns: int) -> Sparse:
         rows, places = np.nonzero(self.entries >= 0)
@@ -80,11 +63,19 @@ class Top:
             "rank": pa.array((places + 1).astype(np.int32)),
         }
 
-    def because(self, labels: pa.Array) -> pa.Array:
+    def because(self, labels: Mapping[str, pa.Array]) -> dict[str, pa.Array]:
+        """Lay the reasons out, given each kind's labels in the order that they are numbered."""
         reasons = self.reasons[self.entries >= 0]
-        given = reasons >= 0
-        offsets = np.concatenate([[0], np.cumsum(given.sum(1))]).astype(np.int32)
-        return pa.ListArray.from_arrays(offsets, labels.take(reasons[given]))
+        given = reasons[reasons >= 0]
+        ends = pa.array(np.append(0, np.cumsum((reasons >= 0).sum(1))).astype(np.int32))
+        names = pa.concat_arrays([pa.array([], pa.string()), *labels.values()])
+        kinds = np.searchsorted(np.cumsum(list(map(len, labels.values()))), given, side="right")
+        return {
+            "because": pa.ListArray.from_arrays(ends, names.take(given)),
+            "because_kinds": pa.ListArray.from_arrays(
+                ends, pa.array(list(labels), pa.string()).take(kinds)
+            ),
+        }
 
 
 @dataclass(frozen=True)
@@ -93,10 +84,6 @@ class Lists:
 
     starts: Array
     entries: Array
-
-
-def _nothing(rows: int) -> Sparse:
-    return Sparse((rows, 1))
 
 
 def round_scores(scores: Array) -> Array:

@@ -6,23 +6,29 @@ read. The walkers that are dropped are spread by degree, which is where long wal
 work for one walk is bounded by the tolerance, not by the size of the graph.
 """
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from recspark.arrays import Array, Sparse, entry_rows, pair_keys, row_sizes
-from recspark.ranking.top import Top, parts_of
+from recspark.arrays import Array, Sparse, entry_rows, pair_keys, parts_of, row_sizes
+from recspark.ranking.candidates import Candidates
+from recspark.ranking.top import Top
 
 ITEMS, TAGS = 0, 1
 
 
-def encode_nodes(nodes: Array, adjacency: Sparse) -> bytes:
-    """Write some nodes' edges. Such pieces, laid end to end in any order, make a graph."""
+def edge_arrays(nodes: Array, adjacency: Sparse) -> dict[str, Array]:
+    """Lay some nodes' edges out as (neighbour, weight) pairs, each node's heaviest first."""
     weights = adjacency.data.astype(np.int64)
     order = np.argsort(pair_keys(entry_rows(adjacency), 2**31 - weights), kind="stable")
-    edges = np.column_stack([adjacency.indices[order], weights[order]]).ravel()
-    sections = [np.array([len(nodes)]), nodes, row_sizes(adjacency), adjacency.sum(1), edges]
-    return np.concatenate(sections, dtype=np.int32, casting="unsafe").tobytes()
+    edges = np.column_stack([adjacency.indices[order], weights[order]]).astype(np.int32)
+    return {
+        "nodes": nodes,
+        "sizes": row_sizes(adjacency),
+        "degrees": adjacency.sum(1),
+        "edges": edges,
+    }
 
 
 @dataclass(frozen=True)
@@ -36,25 +42,25 @@ class Walker:
     sides: Array
 
     @classmethod
-    def decode(cls, content: Array, sides: tuple[int, ...]) -> "Walker":
+    def of(
+        cls, memory: Array, blocks: Iterable[Mapping[str, Array]], sides: tuple[int, ...]
+    ) -> "Walker":
+        """Walk on blocks from `edge_arrays` where they lie, somewhere in `memory`."""
         starts, sizes, degrees = np.zeros((3, sides[-1]), np.int64)
-        at = 0
-        while at < len(content):
-            count = int(content[at])
-            nodes, counts, weights = content[at + 1 : at + 1 + 3 * count].reshape(3, count)
-            ends = at + 1 + 3 * count + 2 * np.cumsum([0, *counts], dtype=np.int64)
-            starts[nodes], sizes[nodes], degrees[nodes] = ends[:-1], counts, weights
-            at = int(ends[-1])
-        return cls(content, starts, sizes, degrees, np.array(sides, np.int64))
+        for block in blocks:
+            nodes, counts = block["nodes"], block["sizes"].astype(np.int64)
+            first = (block["edges"].ctypes.data - memory.ctypes.data) // memory.itemsize
+            starts[nodes] = first + 2 * (np.cumsum(counts) - counts)
+            sizes[nodes], degrees[nodes] = counts, block["degrees"]
+        return cls(memory, starts, sizes, degrees, np.array(sides, np.int64))
 
     def top(
         self,
         seeds: Sparse,
         target: int,
         k: int,
+        candidates: Candidates,
         *,
-        eligible: Array,
-        excluded: Sparse,
         damping: float,
         tolerance: float,
         less_baseline: bool = False,
@@ -74,9 +80,8 @@ class Walker:
                 self.degrees,
                 self.sides,
                 *parts_of(seeds),
-                *parts_of(excluded)[:2],
+                candidates.arrays(),
                 target,
-                eligible,
                 float(damping),
                 float(tolerance),
                 float(less_baseline),

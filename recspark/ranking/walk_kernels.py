@@ -6,7 +6,8 @@ import numpy as np
 
 from recspark.arrays import Array
 from recspark.compiled import kernel
-from recspark.ranking.select_kernels import holds, offer, threshold
+from recspark.ranking.candidate_kernels import admits
+from recspark.ranking.select_kernels import offer, threshold
 
 # Mass is a whole number of these parts, so that sums do not depend on their order.
 _WHOLE = 2.0**60
@@ -23,10 +24,8 @@ def walk_all(
     seed_starts: Array,
     seeds: Array,
     seed_masses: Array,
-    excluded_starts: Array,
-    excluded: Array,
+    candidates: tuple[Array, ...],
     target: int,
-    eligible: Array,
     damping: float,
     tolerance: float,
     baseline: float,
@@ -64,13 +63,12 @@ def walk_all(
         )
         haze = own / volume
 
-        barred = excluded[excluded_starts[row] : excluded_starts[row + 1]]
         best, best_scores = entries[row], scores[row]
         for node in visited[:count]:
             if sides[target] <= node < sides[target + 1]:
                 share = (1 - damping) * (visits[node] + haze[target] * degrees[node]) / _WHOLE
                 score, entry = share - baseline * degrees[node] / (3 * volume), node - sides[target]
-                if score >= threshold(best_scores) and eligible[entry] and not holds(barred, entry):
+                if score >= threshold(best_scores) and admits(candidates, row, entry):
                     offer(best, best_scores, entry, score)
         if reasons.shape[2]:
             for place in range(np.count_nonzero(best >= 0)):

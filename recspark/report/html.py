@@ -21,7 +21,7 @@ _COLUMNS = {
     "novelty": "Novelty",
     "diversity": "Diversity",
 }
-_SEGMENTS = {"all": "All users", "thin": "Thin users", "heavy": "Heavy users"}
+_SEGMENTS = {"all": "All users", "thin": "Thin users", "heavy": "Heavy users", "new": "New users"}
 _METHODS = {
     "time": "everything after one time",
     "latest": "each user's latest events",

@@ -102,6 +102,8 @@ def test_a_job_in_a_config_gives_what_its_command_gives(cli, out, write, tmp_pat
         "tags/recommendations",
         "genres/recommendations",
         "genres/profiles",
+        "genres/fallback",
+        "tags/fallback",
         "genres/genre_lists",
         "titles",
     }
@@ -138,7 +140,8 @@ LAYERS = [
     {"app"},
     {"publish", "report", "evaluation"},
     {"models"},
-    {"features", "ranking", "ingest"},
+    {"features"},
+    {"ranking", "ingest"},
     {"distributed"},
     {"schema", "inputs", "settings", "compiled", "files", "frames"},
     {"arrays", "errors"},

@@ -9,6 +9,7 @@ import recspark as rs
 from recspark.app.config import make_plan
 from recspark.distributed.workspace import Workspace
 from recspark.evaluation.splits import SplitSettings
+from recspark.features.explode import exploded
 from recspark.ingest.dataset import Dataset
 from recspark.ingest.source import frame_source
 from tests.models import oracle
@@ -30,7 +31,7 @@ def test_metrics_agree_with_mllib(spark, table):
     lists = [rng.sample(range(30), rng.randint(0, 10)) for _ in truth]
     found = measures(
         rs.Evaluation(models=("popular",), cutoffs=(1, 5)).metrics(
-            ratings=table(PAIRS, [("0", "other")]),
+            ratings=table(PAIRS, [(str(user), "other") for user in range(50)]),
             test=table(PAIRS, [(str(u), str(i)) for u, items in enumerate(truth) for i in items]),
             lists=table(
                 LISTS,
@@ -101,25 +102,21 @@ def divide(spark, table, world, partitions, **settings):
     """Return the (user, item, tag) uses to learn from, and those held out."""
     frame = world.frames(table, ["taggings"], partitions)["taggings"]
     source = frame_source("taggings", frame)
-    with Workspace(spark, rs.Resources(partitions=partitions)) as space:
-        data = Dataset.load(space, [source], None, False)
-        shards = SplitSettings(**settings).divide(data, "items").shards.collect()
-    items, tags = (data.vocabulary.names[name].to_pylist() for name in ("item", "tag"))
-    return [
-        {
-            (shard.users[user].as_py(), items[item], tags[tag])
-            for shard in shards
-            for user, item, tag in zip(
-                *(shard[name][c] for c in ("user", "item", "tag")), strict=True
-            )
-        }
-        for name in ("taggings.tag", "held.taggings.tag")
-    ]
+    with Workspace(spark, rs.Resources(partitions=partitions)) as workspace:
+        data = SplitSettings(**settings).divide(
+            Dataset.load(workspace, [source], None, False), "items"
+        )
+        sides = [exploded(data, name, "item", "tag") for name in ("tag_uses", "held_tag_uses")]
+        return [
+            set(map(tuple, data.named(side, item="item", tag="tag").collect())) for side in sides
+        ]
 
 
 @pytest.mark.parametrize("method", ["hash", "time", "latest"])
 def test_a_split_is_repeatable_disjoint_and_keeps_posts_whole(method, spark, table):
     world = make_world(3)
+    # A split by time may fall between two posts on one item; another test is about those.
+    world.taggings = list({row[:2]: row for row in world.taggings}.values())
     train, test = divide(spark, table, world, 1, split=method)
     assert [train, test] == divide(spark, table, world, 7, split=method)
     assert train | test == set(oracle.uses(world))

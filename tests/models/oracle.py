@@ -234,7 +234,9 @@ def hybrid(world, model):
     having = Counter(tag for tags in counts(world, 1).values() for tag in tags)
     commonness = Counter(name for vector in vectors.values() for name in vector)
     commonness |= Counter(tag for *_, tag in uses(world))
-    found = defaultdict(dict)
+    found, disliked = defaultdict(dict), defaultdict(set)
+    for (user, item), (rating, _) in ratings(world).items():
+        disliked[user] |= {item} if rating < 3 else set()
     for user, row, size in zip(users, x, sizes, strict=True):
         mean = Counter()
         for item in history[user]:
@@ -254,6 +256,8 @@ def hybrid(world, model):
                 terms |= dict(
                     zip(items, row / sqrt(size) * between[:, items.index(item)], strict=True)
                 )
+            # A disliked item counts, but is never a reason.
+            terms[None] = sum(terms.pop(other, 0) for other in disliked[user])
             is_tail = item in items and items.index(item) not in head
             scale = model.weights["tail"] if is_tail else 1
             found[user][item] = {name: scale * term for name, term in terms.items()}

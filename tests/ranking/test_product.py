@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
+from recspark.ranking.candidates import Candidates
 from recspark.ranking.product import tiles_of, top_products
 from recspark.ranking.select_kernels import places_of
 
@@ -30,7 +31,7 @@ def test_the_best_products_and_their_reasons_are_exact(seed):
     blocks = np.array_split(rng.permutation(targets), rng.choice([1, 3]))
     tiles = [tile for block in blocks for tile in tiles_of(block, vectors[block])]
 
-    top = top_products(queries, tiles, k, excluded, explained=True)
+    top = top_products(queries, tiles, k, Candidates(np.ones(targets, bool), excluded), queries)
 
     whole = (queries @ vectors.T).toarray() * (excluded.toarray() == 0)
     for query, scores in enumerate(whole):
@@ -46,7 +47,7 @@ def test_the_best_products_and_their_reasons_are_exact(seed):
 def test_sums_that_differ_only_by_rounding_tie():
     vectors = sp.csr_array([[0.3, 0.0], [0.1, 0.2]])
     top = top_products(
-        sp.csr_array([[1.0, 1.0]]), tiles_of(np.arange(2), vectors), 1, sp.csr_array((1, 2))
+        sp.csr_array([[1.0, 1.0]]), tiles_of(np.arange(2), vectors), 1, Candidates.everything(1, 2)
     )
     assert top.entries.tolist() == [[0]]
 

@@ -1,25 +1,22 @@
 """Chooses the hybrid's settings on events that it holds out from its own input."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
+import pyarrow as pa
 
 from recspark.arrays import Array, Sparse, inverse, row_sizes, scale_rows
-from recspark.distributed.parts import Parts
-from recspark.distributed.workspace import Shipped
-from recspark.features.splitting import (
-    held_out,
-    hold_out,
-    pair_draws,
-    sample_users,
-    saved_or_rated,
-    user_draws,
-)
+from recspark.distributed.encoding import Arrays
+from recspark.distributed.shipping import Shipped
+from recspark.features.holding_out import by_hash, held_out, hold_out, with_held
+from recspark.features.likes import user_count
+from recspark.features.sampling import as_one, sample_users, user_draws
+from recspark.frames import Batches, spread_over
 from recspark.ingest.dataset import Dataset
-from recspark.ingest.shard import Shard
-from recspark.models.hybrid.evidence import Evidence, gather
+from recspark.ingest.histories import Histories, histories_schema
+from recspark.models.hybrid.evidence import Evidence
 from recspark.models.hybrid.signals import (
     FEATURE_SIGNALS,
     SIGNALS,
@@ -30,6 +27,7 @@ from recspark.models.hybrid.signals import (
     in_tail,
     most_seen,
 )
+from recspark.ranking.ndcg import ndcg
 
 # The first of each stands when the data cannot tell them apart.
 RIDGES = (100.0, 30.0, 300.0, 1000.0)
@@ -68,36 +66,45 @@ class _Candidates:
 @dataclass(frozen=True)
 class Validation:
     evidence: Evidence
-    users: Shipped[Shard]
+    users: Shipped
+    sizes: Mapping[str, int]
 
     @classmethod
     def of(cls, data: Dataset, min_rating: float, max_events: int) -> "Validation":
-        share = _VALIDATION_USERS / max(data.totals(min_rating).users, 1)
-        names = data.names
+        share, sizes = _VALIDATION_USERS / max(user_count(data), 1), data.vocabulary.sizes
+        columns, by_chance = with_held(data.columns()), by_hash(data.vocabulary, _HELD_SHARE, _SEED)
 
-        def split(shard: Shard) -> Shard:
-            pairs = saved_or_rated(shard)
-            pairs = pairs.take((user_draws(shard) < share)[pairs["user"]])
-            draws = pair_draws(shard, pairs, names.get().names["item"], _SEED)
-            return hold_out(shard, pairs.take(draws < _HELD_SHARE))
+        def split(users: Histories) -> Batches:
+            is_asked = user_draws(users) < share
+            divided = hold_out(
+                users, lambda u, events: by_chance(u, events) & is_asked[events["user"]]
+            )
+            return [divided.rows(columns)]
 
-        def with_answers(shard: Shard) -> Shard:
-            return shard.only_users(row_sizes(held_out(shard).liked(min_rating)) > 0)
+        def with_answers(users: Histories) -> Histories:
+            return users.only_users(row_sizes(held_out(users).liked(min_rating)) > 0)
 
-        training = data.changed(split, cache=True)
-        (users,) = sample_users(training.shards, share, with_answers).ship()
-        return cls(gather(training, min_rating, max_events)[0], users)
+        def together(batches: Batches) -> Iterator[Arrays]:
+            return ({"rows": u.rows(columns).to_struct_array()} for u in as_one(batches, sizes))
+
+        histories = data.workspace.cache(data.map_histories(split, histories_schema(columns)))
+        training = replace(data, histories=histories)
+        sample = sample_users(training, share, with_answers)
+        users = data.workspace.ship_from("holding events out", sample, together)
+        return cls(Evidence.of(training, min_rating, max_events), users, sizes)
 
     def _questions(self) -> tuple[Queries, Sparse, Sparse]:
-        shard = self.users.get()
-        answers = held_out(shard).liked(self.evidence.min_rating)
-        return self.evidence.queries(shard), shard.seen(), answers
+        users = Histories(pa.array([], pa.string()), {}, self.sizes)
+        if self.users.blocks():
+            users = Histories.of(pa.RecordBatch.from_struct_array(self.users["rows"]), self.sizes)
+        answers = held_out(users).liked(self.evidence.min_rating)
+        return self.evidence.queries(users), users.seen(), answers
 
     def rate_regressions(self, grid: Sequence[tuple[float, float]], head_items: int) -> list[float]:
         """Measure each (ridge, content share), on a smaller head to save time."""
         queries, seen, answers = self._questions()
         regression = Regression.of(
-            self.evidence.history.get(), self.evidence.vectors, min(head_items, _SEARCH_HEAD)
+            self.evidence.history(), self.evidence.vectors, min(head_items, _SEARCH_HEAD)
         )
         head = regression.head
         inputs = queries.items[:, head].astype(np.float32)
@@ -134,9 +141,9 @@ class Validation:
         """Score, by every signal, the items that any one signal puts near the top."""
         queries, seen, answers = self._questions()
         history, vectors, prior = (
-            self.evidence.history.get(),
+            self.evidence.history(),
             self.evidence.vectors,
-            self.evidence.prior.get(),
+            self.evidence.arrays["prior"],
         )
         items = most_seen(history, _CANDIDATE_ITEMS)
         content = scale_rows(vectors.take(items), prior[items]).T.tocsr()
@@ -168,14 +175,16 @@ def choose(
     data: Dataset, validation: Validation, grid: Sequence[tuple[float, float]], head_items: int
 ) -> tuple[float, float]:
     """Try the grid across the cluster, and return its best point."""
-    tasks = min(data.space.cores, len(grid))
-    shares = [list(range(task, len(grid), tasks)) for task in range(tasks)]
+    tasks = min(data.workspace.cores, len(grid))
+    frame, own = spread_over(data.workspace.spark, range(len(grid)), tasks)
 
-    def rate(points: list[int]) -> list[tuple[float, int]]:
+    def rate(batches: Batches) -> Iterator[Arrays]:
+        points = list(own(batches))
         found = validation.rate_regressions([grid[point] for point in points], head_items)
-        return [(-quality, point) for quality, point in zip(found, points, strict=True)]
+        yield {"quality": np.array(found)}
 
-    return grid[min(map(min, Parts.spread(data.space, shares).map(rate).collect()))[1]]
+    rated = data.workspace.collect_from("choosing the ridge", frame, rate)
+    return grid[int(np.concatenate([block["quality"] for block in rated]).argmax())]
 
 
 def _largest(scores: Array, count: int) -> Array:
@@ -188,6 +197,4 @@ def _ndcg(scores: Array, hits: tuple[Array, ...], answers: Sparse) -> Array:
 
     rows, columns = hits
     places = places_of(np.ascontiguousarray(scores), rows, columns, _DEPTH)
-    discounts = np.append(1 / np.log2(np.arange(_DEPTH) + 2), 0.0)
-    ideals = np.cumsum(discounts)[np.minimum(row_sizes(answers), _DEPTH) - 1]
-    return np.bincount(rows, discounts[places], len(scores)) / ideals
+    return ndcg(rows, places, row_sizes(answers), _DEPTH)

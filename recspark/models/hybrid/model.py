@@ -8,23 +8,28 @@ from operator import add
 from typing import Self, Unpack, cast
 
 import numpy as np
+import pyarrow as pa
 import scipy.sparse as sp
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
-from recspark.arrays import Sparse, scale_rows
-from recspark.distributed.matrix import Band, Matrix
-from recspark.distributed.parts import Parts
-from recspark.features.totals import Totals
-from recspark.features.vectors import FEATURES, ItemVectors
+from recspark.arrays import Sparse
+from recspark.distributed.blocks import entry_batch
+from recspark.features.likes import item_users
+from recspark.features.vectors import feature_arrays
+from recspark.frames import Batches, spread_over
 from recspark.ingest.dataset import Dataset
-from recspark.ingest.shard import Shard
-from recspark.models.base import Options
-from recspark.models.batches import profile_cost
-from recspark.models.hybrid.evidence import Evidence, gather
+from recspark.ingest.histories import Histories
+from recspark.ingest.vocabulary import FEATURES
+from recspark.models.base import Frame, Options
+from recspark.models.hybrid.evidence import Evidence, short_vectors
 from recspark.models.hybrid.fitting import CONTENT_SHARES, RIDGES, Validation, choose
-from recspark.models.hybrid.signals import FEATURES_KEPT, WEIGHTS, Regression, Walk, in_tail
+from recspark.models.hybrid.signals import WEIGHTS, Regression, Walk, in_tail
 from recspark.models.index import Index
-from recspark.models.recommender import LIST_FILTERS, EventRecommender, Scorer
+from recspark.models.likes import DISLIKE_SHARE
+from recspark.models.lists import Scorer
+from recspark.models.recommender import LIST_FILTERS, EventRecommender, profile_cost
+from recspark.ranking.candidates import Candidates
 from recspark.ranking.top import Top
 from recspark.settings import setting
 
@@ -67,9 +72,9 @@ class Hybrid(EventRecommender):
 
     def fit(
         self,
-        taggings: DataFrame | None = None,
-        ratings: DataFrame | None = None,
-        items: DataFrame | None = None,
+        taggings: Frame | None = None,
+        ratings: Frame | None = None,
+        items: Frame | None = None,
         **options: Unpack[Options],
     ) -> Self:
         """Return this model with its fitted settings pinned."""
@@ -88,38 +93,49 @@ class Hybrid(EventRecommender):
             )
         )
         point = choose(data, validation, grid, self.head_items) if len(grid) > 1 else grid[0]
-        task = Parts.spread(data.space, [point])
-        weights = (
-            self.weights or task.map(lambda p: validation.blend(*p, self.head_items)).collect()[0]
-        )
+        weights = self.weights
+        if weights is None:
+            (found,) = data.workspace.collect_from(
+                "weighing the signals",
+                data.workspace.spark.range(0, 1, 1, 1),
+                lambda _: [
+                    {n: np.array([w]) for n, w in validation.blend(*point, self.head_items).items()}
+                ],
+            )
+            weights = {name: float(found[name][0]) for name in WEIGHTS}
         return replace(self, ridge=point[0], content_share=point[1], weights=weights)
 
-    def scorer(self, data: Dataset, totals: Totals, k: int) -> Scorer:
-        model = self.fitted(data)
+    def scorer(self, data: Dataset) -> Scorer:
+        model, min_rating = self.fitted(data), self.like_threshold(data)
         weights = cast(dict[str, float], model.weights)
-        evidence, vectors = gather(data, self.like_threshold(data), self.max_events)
-        targets = model._targets(data, totals, evidence, vectors).only_rows(data.eligible(totals))
-        commonness = np.concatenate([totals.item_users, ItemVectors.of(data, totals).frequencies])
-        index = Index.of(targets, commonness)
+        evidence = Evidence.of(data, min_rating, self.max_events)
+        counts = feature_arrays(data)["items"]
+        size = counts.sum() + np.minimum(item_users(data), self.head_items).sum()
+        commonness = np.concatenate([item_users(data), counts])
+        targets = model._item_weights(data, evidence)
+        index = Index.of(data.workspace, targets, size, commonness, data.eligible())
 
-        def best(shard: Shard, seen: Sparse) -> Top:
-            asked = evidence.queries(shard)
+        def best(users: Histories, candidates: Candidates, k: int) -> Top:
+            asked = evidence.queries(users)
             features = reduce(add, (weights[name] * q for name, q in asked.features.items()))
-            queries = sp.hstack([asked.items, features], format="csr")
-            return index.top(queries, k, seen, explained=True)
+            cited = asked.items - asked.items * users.disliked(DISLIKE_SHARE * min_rating)
+            queries, reasons = (
+                sp.hstack([i, features], format="csr") for i in (asked.items, cited)
+            )
+            return index.top(queries, k, candidates, reasons)
 
-        return Scorer(best, ("item", *FEATURES), profile_cost)
+        reads = ("ratings", "tag_uses", "interest_tags", "interest_genres")
+        return Scorer(best, ("item", *FEATURES), reads, cost=profile_cost)
 
-    def _targets(
-        self, data: Dataset, totals: Totals, evidence: Evidence, vectors: Matrix
-    ) -> Matrix:
+    def _item_weights(self, data: Dataset, evidence: Evidence) -> DataFrame:
         """For each item: what every other item adds to its score, then its vector."""
-        items, features = vectors.shape
+        items, spark = data.size("item"), data.workspace.spark
         weights, point = cast(dict[str, float], self.weights), (self.ridge, self.content_share)
-        walkers = max(min(data.space.cores - 1, items // _WALK_SOURCES_AT_ONCE), 1)
+        walkers = max(min(data.workspace.cores - 1, items // _WALK_SOURCES_AT_ONCE), 1)
+        tasks, own = spread_over(spark, range(walkers + 1), walkers + 1)
 
         def between_items(task: int) -> Iterator[Sparse]:
-            history = evidence.history.get()
+            history = evidence.history()
             if task == walkers:
                 regression = Regression.of(history, evidence.vectors, self.head_items)
                 yield weights["regression"] * regression.matrix(*cast(tuple[float, float], point))
@@ -128,15 +144,19 @@ class Hybrid(EventRecommender):
             for start in range(0, len(sources), _WALK_SOURCES_AT_ONCE):
                 yield weights["walk"] * walk.matrix(sources[start : start + _WALK_SOURCES_AT_ONCE])
 
-        steps = Parts.spread(data.space, range(walkers + 1)).flat_map(between_items)
-        content = vectors.map(lambda band: scale_rows(band.values, evidence.prior.get()[band.rows]))
-        terms = steps.map(
-            lambda m: sp.hstack([m.T, Sparse((items, features))], format="csr")
-        ).union(content.terms().map(lambda m: sp.hstack([Sparse((items, items)), m], format="csr")))
-        sizes = 2 * FEATURES_KEPT + np.minimum(totals.item_users, self.head_items)
+        def entries(batches: Batches) -> Iterator[pa.RecordBatch]:
+            for task in own(batches):
+                for steps in between_items(task):
+                    yield entry_batch(steps.T, "item", "feature", "weight")
 
-        def with_tail(band: Band) -> Sparse:
-            is_tail = in_tail(evidence.history.get(), self.head_items)[band.rows]
-            return scale_rows(band.values, np.where(is_tail, weights["tail"], 1.0))
+        def scaled(batches: Batches) -> Iterator[pa.RecordBatch]:
+            tails = np.where(in_tail(evidence.history(), self.head_items), weights["tail"], 1.0)
+            for batch in batches:
+                item, feature, weight = (column.to_numpy() for column in batch.columns[:3])
+                priors = np.where(feature >= items, evidence.arrays["prior"][item], 1.0)
+                yield batch.set_column(2, "weight", pa.array(weight * priors * tails[item]))
 
-        return Matrix.sum(terms, (items, items + features), sizes).map(with_tail)
+        steps = tasks.mapInArrow(entries, "item int, feature int, weight double")
+        content = short_vectors(data).withColumn("feature", F.col("feature") + items)
+        both = steps.withColumn("is_reason", F.lit(True)).union(content)
+        return both.mapInArrow(scaled, both.schema)

@@ -10,6 +10,7 @@ from recspark.arrays import (
     Array,
     Sparse,
     inverse,
+    parts_of,
     row_shares,
     row_sizes,
     scale_columns,
@@ -17,11 +18,12 @@ from recspark.arrays import (
     sparse,
     unit_rows,
 )
-from recspark.distributed.matrix import Rows
-from recspark.features.vectors import Weighting
-from recspark.ingest.shard import Shard
+from recspark.distributed.blocks import ShippedMatrix
+from recspark.features.vectors import UserWeighting
+from recspark.ingest.histories import Histories
+from recspark.ranking.candidates import Candidates
 from recspark.ranking.product import Tile, tiles_of, top_products
-from recspark.ranking.top import best_first, parts_of, strongest
+from recspark.ranking.top import best_first, strongest
 
 FEATURE_SIGNALS = ("content", "rare_content", "own_tags")
 SIGNALS = ("regression", "walk", *FEATURE_SIGNALS)
@@ -38,8 +40,8 @@ _MERELY_SEEN = 0.25
 _TEMPER = 0.25
 
 
-def histories(shard: Shard, min_rating: float) -> Sparse:
-    return _MERELY_SEEN * shard.seen() + (1 - _MERELY_SEEN) * shard.liked(min_rating)
+def strengths(users: Histories, min_rating: float) -> Sparse:
+    return _MERELY_SEEN * users.seen() + (1 - _MERELY_SEEN) * users.liked(min_rating)
 
 
 def most_seen(history: Sparse, count: int) -> Array:
@@ -69,11 +71,16 @@ class Queries:
 
     @classmethod
     def of(
-        cls, shard: Shard, min_rating: float, vectors: Rows, weighting: Weighting, rarity: Array
+        cls,
+        users: Histories,
+        min_rating: float,
+        vectors: ShippedMatrix,
+        weighting: UserWeighting,
+        rarity: Array,
     ) -> "Queries":
-        history = histories(shard, min_rating)
-        liked = unit_rows(vectors.combine(shard.liked(min_rating)))
-        own = weighting.of_users(shard.tag_profiles(), shard.interests("genre"))
+        history = strengths(users, min_rating)
+        liked = unit_rows(vectors.combine(users.liked(min_rating)))
+        own = weighting(users.tag_profiles(), users.interests("genre"))
         liked, own = strongest(liked, FEATURES_KEPT), strongest(own, FEATURES_KEPT)
         features = {
             "content": liked,
@@ -96,7 +103,7 @@ class Regression:
     content_gram: Array
 
     @classmethod
-    def of(cls, history: Sparse, vectors: Rows, head_items: int) -> "Regression":
+    def of(cls, history: Sparse, vectors: ShippedMatrix, head_items: int) -> "Regression":
         head = most_seen(history, head_items)
         sizes = row_sizes(history)
         mean_size = history.nnz / max(np.count_nonzero(sizes), 1)
@@ -136,7 +143,7 @@ class Regression:
 
 
 def _gram(rows: Sparse) -> Array:
-    from recspark.ranking.gram_kernel import add_lower_gram
+    from recspark.ranking.gram_kernels import add_lower_gram
 
     gram = np.zeros((rows.shape[0],) * 2, np.float32)
     add_lower_gram(*parts_of(rows), *parts_of(rows.T.tocsr()), gram)
@@ -163,5 +170,6 @@ class Walk:
         items = self.history.shape[1]
         departures = row_shares(self._by_item[sources])
         chosen = sparse(np.arange(len(sources)), sources, (len(sources), items))
-        top = top_products(departures, self._tiles, _WALK_NEIGHBOURS_KEPT, chosen)
+        others = Candidates.all_but(sources, items)
+        top = top_products(departures, self._tiles, _WALK_NEIGHBOURS_KEPT, others)
         return sp.csr_array(chosen.T @ top.matrix(items))

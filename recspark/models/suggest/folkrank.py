@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recspark.arrays import Sparse, inverse, row_sizes, scale_rows, sparse
-from recspark.features.totals import Totals
+from recspark.arrays import inverse, row_sizes, scale_rows, sparse
 from recspark.ingest.dataset import Dataset
 from recspark.ingest.events import Events
-from recspark.ingest.shard import Shard
+from recspark.ingest.histories import Histories
 from recspark.models.suggest.base import Suggester, TagRanker
 from recspark.models.tag_graph import TagGraph, WalkSettings, first_steps
+from recspark.ranking.candidates import Candidates
 from recspark.ranking.top import Top
 from recspark.ranking.walk import TAGS
 
@@ -24,12 +24,12 @@ class GraphSuggester(Suggester, WalkSettings):
 
     command = "suggest-tags graph"
 
-    def ranker(self, data: Dataset, totals: Totals, k: int) -> TagRanker:
-        graph, tolerance = TagGraph.of(data, totals), self.tolerance_for(totals)
+    def ranker(self, data: Dataset, k: int) -> TagRanker:
+        graph, tolerance = TagGraph.of(data), self.tolerance_for(data)
 
-        def best(shard: Shard, pairs: Events) -> Top:
+        def best(users: Histories, pairs: Events) -> Top:
             walker = graph.walker()
-            from_user = first_steps(shard)[pairs["user"]]
+            from_user = first_steps(users)[pairs["user"]]
             knows_item = walker.degrees[pairs["item"]] > 0
             at_item = sparse(np.arange(len(pairs)), pairs["item"], from_user.shape, knows_item)
             restarts = knows_item + (row_sizes(from_user) > 0).astype(float)
@@ -37,8 +37,7 @@ class GraphSuggester(Suggester, WalkSettings):
                 scale_rows(self.damping * from_user + at_item, inverse(restarts)),
                 TAGS,
                 k,
-                eligible=np.ones(shard.sizes["tag"], bool),
-                excluded=Sparse((len(pairs), 1)),
+                Candidates.everything(len(pairs), users.sizes["tag"]),
                 damping=self.damping,
                 tolerance=tolerance,
                 less_baseline=True,

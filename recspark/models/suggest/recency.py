@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 
 from recspark.arrays import row_shares
-from recspark.features.totals import Totals
 from recspark.ingest.dataset import Dataset
 from recspark.ingest.events import Events
-from recspark.ingest.shard import Shard
-from recspark.models.suggest.base import Suggester, TagRanker, item_tag_rows
-from recspark.models.suggest.history import History
+from recspark.ingest.histories import Histories
+from recspark.models.suggest.base import Suggester, TagRanker, shipped_item_tags
+from recspark.models.suggest.pair_uses import PairUses
 from recspark.ranking.top import Top
 from recspark.settings import setting
 
@@ -26,12 +25,12 @@ class RecencySuggester(Suggester):
 
     alpha: float = setting(0.5, "the item's share of the score", at_least=0, at_most=1)
 
-    def ranker(self, data: Dataset, totals: Totals, k: int) -> TagRanker:
-        item_tags = item_tag_rows(data, totals)
+    def ranker(self, data: Dataset, k: int) -> TagRanker:
+        item_tags = shipped_item_tags(data)
 
-        def best(shard: Shard, pairs: Events) -> Top:
-            history = History.of(shard, pairs)
-            of_user = row_shares(history.by_tag(history.activations()))
+        def best(users: Histories, pairs: Events) -> Top:
+            uses = PairUses.of(users, pairs)
+            of_user = row_shares(uses.by_tag(uses.activations()))
             of_item = row_shares(item_tags.take(pairs["item"]))
             return Top.of_rows((1 - self.alpha) * of_user + self.alpha * of_item, k)
 

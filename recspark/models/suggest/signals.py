@@ -18,26 +18,26 @@ from recspark.arrays import (
     values_at,
 )
 from recspark.ingest.events import Events
-from recspark.ingest.shard import Shard
-from recspark.models.suggest.history import History
+from recspark.ingest.histories import Histories
+from recspark.models.suggest.pair_uses import PairUses
 from recspark.ranking.top import strongest
 
 _CANDIDATES_PER_SIGNAL = 20
 
 
 @dataclass(frozen=True)
-class Candidates:
+class TagSignals:
     """`prior` has the recency score of each candidate; `signals` has a row for each, in order."""
 
     prior: Sparse
     signals: Array
 
 
-def candidates(
-    shard: Shard, pairs: Events, item_tags: Sparse, tag_users: Array, k: int, *, past_only: bool
-) -> Candidates:
+def tag_signals(
+    users: Histories, pairs: Events, item_tags: Sparse, tag_users: Array, k: int, *, past_only: bool
+) -> TagSignals:
     """Describe the candidates as if the pair's own post had not been made."""
-    whole = History.of(shard, pairs)
+    whole = PairUses.of(users, pairs)
     own = whole.uses["item"] == pairs["item"][whole.pair]
     of_item = item_tags - whole.only(own).by_tag(1.0)
     history = whole.only(~own & (whole.ages >= 0) if past_only else ~own)
@@ -76,10 +76,10 @@ def candidates(
         columns.append(sums[rows])
     columns.append(values_at(counts, rows, tags) * inverse(post_counts)[rows])
     chosen.data = values_at(prior, rows, tags)
-    return Candidates(chosen, np.column_stack([*columns, chosen.data]).astype(np.float32))
+    return TagSignals(chosen, np.column_stack([*columns, chosen.data]).astype(np.float32))
 
 
-def _likeness(history: History, posts: Array, of_item: Sparse) -> Array:
+def _likeness(history: PairUses, posts: Array, of_item: Sparse) -> Array:
     """For each use, the cosine between the tags of its post and the tags of the pair's item."""
     overlaps = values_at(unit_rows(of_item), history.pair, history.uses["tag"])
     cosines: Array = np.bincount(posts, overlaps) / np.sqrt(np.bincount(posts))

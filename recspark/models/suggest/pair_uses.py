@@ -6,11 +6,11 @@ import numpy as np
 
 from recspark.arrays import Array, Sparse, spans, sparse
 from recspark.ingest.events import Events
-from recspark.ingest.shard import Shard
+from recspark.ingest.histories import Histories
 
 
 @dataclass(frozen=True)
-class History:
+class PairUses:
     """For each pair, its user's uses of tags: use n is shown to pair `pair[n]`."""
 
     pair: Array
@@ -19,16 +19,16 @@ class History:
     shape: tuple[int, int]
 
     @classmethod
-    def of(cls, shard: Shard, pairs: Events) -> "History":
-        counts = shard.events_by_user("taggings.tag")
+    def of(cls, users: Histories, pairs: Events) -> "PairUses":
+        counts = users.events_by_user("tag_uses")
         sizes = counts[pairs["user"]]
         pair = np.repeat(np.arange(len(pairs), dtype=np.int32), sizes)
-        uses = shard["taggings.tag"].take(spans((np.cumsum(counts) - counts)[pairs["user"]], sizes))
+        uses = users["tag_uses"].take(spans((np.cumsum(counts) - counts)[pairs["user"]], sizes))
         ages = pairs["time"][pair] - uses["time"] if "time" in uses.columns else np.zeros(len(uses))
-        return cls(pair, uses, ages, (len(pairs), shard.sizes["tag"]))
+        return cls(pair, uses, ages, (len(pairs), users.sizes["tag"]))
 
-    def only(self, kept: Array) -> "History":
-        return History(self.pair[kept], self.uses.take(kept), self.ages[kept], self.shape)
+    def only(self, kept: Array) -> "PairUses":
+        return PairUses(self.pair[kept], self.uses.take(kept), self.ages[kept], self.shape)
 
     def activations(self) -> Array:
         return 1 / np.sqrt(np.maximum(self.ages, 0) + 1)
