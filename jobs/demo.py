@@ -1,7 +1,5 @@
 """`recspark demo`, for spark-submit."""
 
-import sys
+from recspark.app.cli import script
 
-from recspark.app.cli import main
-
-raise SystemExit(main(["demo", *sys.argv[1:]]))
+script("demo")

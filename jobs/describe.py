@@ -1,7 +1,5 @@
 """`recspark describe`, for spark-submit."""
 
-import sys
+from recspark.app.cli import script
 
-from recspark.app.cli import main
-
-raise SystemExit(main(["describe", *sys.argv[1:]]))
+script("describe")

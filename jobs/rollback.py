@@ -1,7 +1,5 @@
 """`recspark rollback`, for spark-submit."""
 
-import sys
+from recspark.app.cli import script
 
-from recspark.app.cli import main
-
-raise SystemExit(main(["rollback", *sys.argv[1:]]))
+script("rollback")

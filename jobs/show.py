@@ -1,7 +1,5 @@
 """`recspark show`, for spark-submit."""
 
-import sys
+from recspark.app.cli import script
 
-from recspark.app.cli import main
-
-raise SystemExit(main(["show", *sys.argv[1:]]))
+script("show")

@@ -1,7 +1,5 @@
 """`recspark similar-items`, for spark-submit."""
 
-import sys
+from recspark.app.cli import script
 
-from recspark.app.cli import main
-
-raise SystemExit(main(["similar-items", *sys.argv[1:]]))
+script("similar-items")

@@ -1,7 +1,5 @@
 """`recspark similar-tags`, for spark-submit."""
 
-import sys
+from recspark.app.cli import script
 
-from recspark.app.cli import main
-
-raise SystemExit(main(["similar-tags", *sys.argv[1:]]))
+script("similar-tags")

@@ -63,6 +63,12 @@ class SetupError(RecsparkError):
     exit_code = 5
 
 
+class ExportError(RecsparkError):
+    """The folder's tables are published, but did not reach the database."""
+
+    exit_code = 6
+
+
 def unknown(what: str, name: str, known: Iterable[str]) -> str:
     """Say that a name is unknown, with the nearest known one, or all of them."""
     names = sorted(known)

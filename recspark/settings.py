@@ -61,7 +61,8 @@ def _validator(declared: Field[Any]) -> Any:
     entry: Any = Annotated[inner, pydantic.Field(**bounds)]
     if "choices" in rules:
         entry = Literal[tuple(rules["choices"])]
-    hint = {dict: dict[str, entry], tuple: tuple[entry, ...]}.get(outer, entry)
+    containers: dict[type, Any] = {dict: dict[str, entry], tuple: tuple[entry, ...]}
+    hint = containers.get(outer, entry)
     return pydantic.TypeAdapter(hint, config=pydantic.ConfigDict(strict=True, allow_inf_nan=False))
 
 

@@ -15,9 +15,9 @@ import recspark
 ARCHIVE = "recspark-env.zip"
 _SCRIPT = '''"""Runs any recspark command under spark-submit."""
 
-from recspark.app.cli import main
+from recspark.app.cli import script
 
-raise SystemExit(main())
+script()
 '''
 # spark-submit brings its own.
 _PROVIDED = ("pyspark", "py4j")

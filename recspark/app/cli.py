@@ -1,18 +1,35 @@
 """The `recspark` command."""
 
 import argparse
+import signal
 import sys
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import recspark
 from recspark.app import bundle, demo
 from recspark.app.arguments import ArgumentParser, add_inputs, add_settings, values_of, with_flags
-from recspark.app.config import COMMANDS, RUN_SETTINGS, UNNAMED, Runtime, make_plan, read_config
-from recspark.app.runner import roll_back, run
+from recspark.app.config import (
+    COMMANDS,
+    RUN_SETTINGS,
+    UNNAMED,
+    Runtime,
+    export_of,
+    make_plan,
+    merged,
+    read_config,
+    runtime_of,
+)
+from recspark.app.runner import run
+from recspark.app.site_settings import as_spark_reads
+from recspark.app.upkeep import export_folder, roll_back
 from recspark.errors import Interface, RecsparkError, spelt
+from recspark.files import ArrowFiles
 from recspark.inputs import INPUTS
-from recspark.publish.browse import ArrowFiles, Browser, list_runs
+from recspark.publish.browse import Browser, list_runs
+from recspark.publish.export.options import Export
 from recspark.publish.folder import Folder
 from recspark.report import terminal
 from recspark.report.show import show
@@ -22,26 +39,54 @@ _GROUPS = {
     "recommend": "Recommend items to users.",
     "suggest-tags": "Suggest tags for (user, item) pairs.",
 }
-_INTERRUPTED = 130
+# As a shell reports a process that a signal ended.
+_SIGNALLED = 128
+
+
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM, which then unwinds and cleans up as Ctrl-C does."""
+
+
+def script(*command: str) -> None:
+    """Run a command as a job script. Some platforms take any SystemExit for a failure."""
+    if code := main([*command, *sys.argv[1:]]):
+        raise SystemExit(code)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     interface = Interface.FLAGS
     try:
         namespace, strangers = _parser().parse_known_args(arguments)
-        interface = Interface.CONFIG if "config" in namespace else Interface.FLAGS
+        interface = Interface.CONFIG if getattr(namespace, "config", None) else Interface.FLAGS
         if strangers:
             namespace.parser.refuse(strangers)
-        namespace.action(vars(namespace))
+        with _ended_by_sigterm():
+            namespace.action(vars(namespace))
     except (RecsparkError, OSError) as error:
         problems = error.args if isinstance(error, RecsparkError) else [str(error)]
         for problem in problems:
             said = terminal.printable(spelt(problem, interface), keep_lines=True)
             print(f"error: {said}", file=sys.stderr)
         return getattr(error, "exit_code", 1)
-    except KeyboardInterrupt:
-        return _INTERRUPTED
+    except KeyboardInterrupt as stop:
+        return _SIGNALLED + (signal.SIGTERM if isinstance(stop, _Terminated) else signal.SIGINT)
     return 0
+
+
+@contextmanager
+def _ended_by_sigterm() -> Iterator[None]:
+    def terminate(*_: object) -> None:
+        raise _Terminated
+
+    # Only the main thread may handle signals.
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, terminate)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before or signal.SIG_DFL)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -99,6 +144,13 @@ def _parser() -> argparse.ArgumentParser:
         "rollback", "Undo the last publish, or make a stored run current.", _rollback
     )
     command.add_argument("--to", metavar="RUN", help="the run to make current")
+    command.add_argument("--config", metavar="CONFIG.toml", help="then make this config's export")
+    add_settings(command, "run", Runtime)
+    command = add_for_folder(
+        "export", "Copy the current tables into a database or a catalog.", _export
+    )
+    command.add_argument("--config", metavar="CONFIG.toml", help="start from this config's export")
+    add_settings(command, "export", Export)
     add_settings(command, "run", Runtime)
 
     command = add(
@@ -125,20 +177,33 @@ def _demo(typed: Typed) -> None:
 
 
 def _show(typed: Typed) -> None:
-    show(Browser(typed["output"]), typed["user"], typed["item"], typed["tag"])
+    show(Browser(as_spark_reads(typed["output"])), typed["user"], typed["item"], typed["tag"])
 
 
 def _path(typed: Typed) -> None:
-    folder = Folder(ArrowFiles(), typed["output"])
+    folder = Folder(ArrowFiles(), as_spark_reads(typed["output"]))
     print(folder.path(folder.location(typed["table"])))
 
 
 def _runs(typed: Typed) -> None:
-    terminal.print_runs(list_runs(typed["output"]))
+    terminal.print_runs(list_runs(as_spark_reads(typed["output"])))
 
 
 def _rollback(typed: Typed) -> None:
-    roll_back(typed["output"], typed["to"], Runtime.from_values(values_of(Runtime, typed)))
+    config = _upkeep_config(typed)
+    roll_back(typed["output"], typed["to"], runtime_of(config), export_of(config))
+
+
+def _export(typed: Typed) -> None:
+    config = merged({"export": {}}, _upkeep_config(typed))
+    export = export_of(merged(config, {"export": values_of(Export, typed)}))
+    assert export is not None
+    export_folder(typed["output"], runtime_of(config), export)
+
+
+def _upkeep_config(typed: Typed) -> dict[str, Any]:
+    config = read_config(typed["config"]) if typed["config"] else {}
+    return merged(config, values_of(Runtime, typed))
 
 
 def _bundle(typed: Typed) -> None:

@@ -1,22 +1,27 @@
 """A run's plan, checked as a whole before Spark starts. Flags and TOML both end up here."""
 
+import os
 import re
+import time
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import date
-from pathlib import Path
 from typing import Any, TypeVar
 
 from recspark.app.secrets import Secrets
-from recspark.errors import ConfigError, unknown
+from recspark.app.site_settings import read_text
+from recspark.errors import ConfigError, DataError, unknown
 from recspark.evaluation.evaluate import Evaluation
 from recspark.ingest.options import Input
 from recspark.ingest.values import parse_moment
 from recspark.inputs import INPUTS
 from recspark.models.base import Model
 from recspark.models.registry import MODELS
-from recspark.publish.publisher import Publishing
+from recspark.publish.export.options import Export
+from recspark.publish.gates import CLOCK_SLACK
+from recspark.publish.publisher import Gate, Publishing
+from recspark.publish.tables import job_of, name_clashes
 from recspark.settings import Cut, Resources, Settings, flag, setting
 
 T = TypeVar("T")
@@ -42,6 +47,7 @@ class Job:
     model: Model
     k: int
     inputs: tuple[str, ...]
+    min_ratio: float
 
     def path(self, name: str) -> str:
         return f"{self.name}/{name}" if self.name else name
@@ -55,20 +61,31 @@ class Plan:
     as_of: float | None
     resources: Resources
     runtime: Runtime
+    export: Export | None
 
     def secrets(self) -> Secrets:
-        paths = [{"path": path} for options in self.inputs.values() for path in options.path]
-        options = [options.spark_options() for options in self.inputs.values()]
-        return Secrets(
-            [*paths, *options, self.runtime.spark, {"path": str(self.publishing.output)}]
-        )
+        inputs = self.inputs.values()
+        return secrets_of(str(self.publishing.output), self.runtime, self.export, inputs)
+
+
+def secrets_of(
+    output: str, runtime: Runtime, export: Export | None, inputs: Collection[Input] = ()
+) -> Secrets:
+    paths = [
+        output,
+        os.environ.get("SPARK_REMOTE", ""),
+        *(path for options in inputs for path in options.path),
+    ]
+    option_sets = [runtime.spark, *(options.spark_options() for options in inputs)]
+    option_sets += [export.writer_options()] if export else []
+    return Secrets([*option_sets, *({"path": path} for path in paths)])
 
 
 def read_config(path: str) -> dict[str, Any]:
     try:
-        values = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+        values = tomllib.loads(read_text(path).removeprefix("\ufeff"))
     except OSError as error:
-        raise ConfigError(f"cannot read {path}: {error.strerror}.") from None
+        raise ConfigError(f"cannot read {path}: {error.strerror or error}.") from None
     except ValueError as error:
         raise ConfigError(f"{path} is not TOML in UTF-8: {error}.") from None
     if isinstance(values.get("inputs"), dict):
@@ -134,7 +151,12 @@ def make_plan(values: Mapping[str, Any]) -> Plan:
     if isinstance(values.get("as_of"), date | int | float):
         values["as_of"] = str(values["as_of"])
     values["spark"] = _as_text(values.get("spark", {}))
-    known = ["inputs", "jobs", *(name for group in RUN_SETTINGS for name in group.names())]
+    known = [
+        "inputs",
+        "jobs",
+        "export",
+        *(name for group in RUN_SETTINGS for name in group.names()),
+    ]
     checker.problems += [unknown("key", key, known) for key in values if key not in known]
     groups: list[Any] = [
         checker.attempt("", group.from_values, {n: values[n] for n in group.names() if n in values})
@@ -147,22 +169,54 @@ def make_plan(values: Mapping[str, Any]) -> Plan:
     inputs: dict[str, Any] = {
         k: checker.attempt(f"inputs.{k}", _input, k, v) for k, v in given.items()
     }
+    inherited = {"k": (cut or Cut()).k, "min_ratio": (publishing or Gate()).min_ratio}
     jobs: list[Any] = [
-        checker.attempt(name and f"jobs.{name}", _job, name, table, given, (cut or Cut()).k)
+        checker.attempt(name and f"jobs.{name}", _job, name, inherited | table, given)
         for name, table in checker.tables(values, "jobs").items()
     ]
     if not jobs:
         checker.problems.append(
             'there is no job. Add one, as in [jobs.main] command = "recommend hybrid".'
         )
+    export = checker.attempt("export", export_of, values)
     if not checker.problems:
+        checker.problems += _export_mistakes(export, jobs) if export else []
         used = {kind for job in jobs for kind in job.inputs}
         checker.problems += [
             f"inputs.{kind}: no job reads it." for kind in inputs if kind not in used
         ]
     if checker.problems:
         raise ConfigError(*checker.problems)
-    return Plan(inputs, jobs, publishing, as_of, resources, runtime)
+    if as_of is not None and as_of > time.time() + CLOCK_SLACK.total_seconds():
+        raise DataError(
+            f"{flag('as_of', value=values['as_of'])} is in the future. Give a time that has "
+            "passed, or leave it out to use all events."
+        )
+    return Plan(inputs, jobs, publishing, as_of, resources, runtime, export)
+
+
+def runtime_of(values: Mapping[str, Any]) -> Runtime:
+    """Take from a config only what says how to run Spark."""
+    given = {name: values[name] for name in Runtime.names() if name in values}
+    return Runtime.from_values(given | {"spark": _as_text(values.get("spark", {}))})
+
+
+def export_of(values: Mapping[str, Any]) -> Export | None:
+    if (table := values.get("export")) is None:
+        return None
+    if not isinstance(table, dict):
+        raise ConfigError("it must be a table, as in [export].")
+    return Export.from_values({key: _as_text(value) for key, value in table.items()})
+
+
+def _export_mistakes(export: Export, jobs: list[Job]) -> list[str]:
+    names = [
+        job.name for job in jobs if not export.tables or job.name in map(job_of, export.tables)
+    ]
+    return [
+        f"export: jobs {one} and {other} would share their tables. Rename one."
+        for one, other in name_clashes(names)
+    ]
 
 
 def _input(kind: str, table: Mapping[str, Any]) -> Input | None:
@@ -180,14 +234,15 @@ def _input(kind: str, table: Mapping[str, Any]) -> Input | None:
     return options
 
 
-def _job(name: str, table: Mapping[str, Any], given: Mapping[str, Any], k: int) -> Job:
+def _job(name: str, table: Mapping[str, Any], given: Mapping[str, Any]) -> Job:
     checker, table = _Checker(), {key: _dotted(value) for key, value in table.items()}
     if name != UNNAMED and (not _JOB_NAME.fullmatch(name) or name in _RESERVED_NAMES):
         checker.problems.append(
             "a job's name is letters, digits, - and _, and not titles or rejects."
         )
     command, wanted = table.pop("command", None), table.pop("inputs", None)
-    cut = checker.attempt("", Cut.from_values, {"k": table.pop("k", k)})
+    cut = checker.attempt("", Cut.from_values, {"k": table.pop("k")})
+    gate = checker.attempt("", Gate.from_values, {"min_ratio": table.pop("min_ratio")})
     if not isinstance(command, str) or command not in COMMANDS:
         raise ConfigError(*checker.problems, unknown("command", str(command or '""'), COMMANDS))
 
@@ -204,6 +259,6 @@ def _job(name: str, table: Mapping[str, Any], given: Mapping[str, Any], k: int) 
     for kinds in reader.missing(dict.fromkeys(readable)):
         names = [f"[inputs.{kind}]" if name else flag(kind, "path") for kind in kinds]
         checker.problems.append(f"{command} needs {' or '.join(names)}.")
-    if checker.problems or model is None or cut is None:
+    if checker.problems or model is None or cut is None or gate is None:
         raise ConfigError(*checker.problems)
-    return Job(name, model, cut.k, tuple(readable))
+    return Job(name, model, cut.k, tuple(readable), gate.min_ratio)

@@ -5,6 +5,7 @@ from importlib.resources import files
 
 from recspark.app.config import make_plan, read_config
 from recspark.app.runner import run
+from recspark.app.site_settings import as_spark_reads
 from recspark.publish.browse import Browser
 from recspark.report.show import show
 
@@ -18,7 +19,7 @@ def run_demo(output: str | None) -> None:
     with tempfile.TemporaryDirectory(prefix="recspark-demo-") as scratch:
         output = output or scratch
         run(make_plan({**config, "output": output}))
-        browser = Browser(output)
+        browser = Browser(as_spark_reads(output))
         print("\nThe films, users, ratings and tags of this sample are all invented.")
         show(browser, user="u01")
         print("\nThis user has no history, and ticked one interest at sign-up.")

@@ -7,11 +7,9 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from py4j.protocol import Py4JError, Py4JNetworkError
-from pyspark.errors import PySparkException
-
 from recspark.app.secrets import Secrets
 from recspark.errors import DataError, RecsparkError
+from recspark.settings import flag
 
 _UNREADABLE_FILE = re.compile(
     r"FAILED_READ_FILE|CANNOT_READ_FILE|error while reading file|EOFException"
@@ -19,10 +17,14 @@ _UNREADABLE_FILE = re.compile(
 _CAUSE = re.compile(
     r"(?:^|Caused by: |: )((?:[\w$]+\.)*\w*(?:Error|Exception)\b:? .+)", re.MULTILINE
 )
+_LIBRARIES = ("py4j", "pyspark", "grpc")
 _SILENCE = logging.NullHandler()
 _JVM_STOPPED = "does not exist in the JVM"
 _LONGEST_CAUSE = 500
-_MORE_MEMORY = "\nRaise spark.driver.memory and spark.executor.memory, or lower --block-mb."
+_MORE_MEMORY = (
+    f"\nRaise spark.driver.memory and spark.executor.memory, or lower {flag('block_mb')}."
+)
+_MORE_DETAIL = f"\nAdd {flag('verbose', value=True)} for the full trace."
 
 
 @contextmanager
@@ -38,15 +40,18 @@ def explained(
     try:
         yield
     except RecsparkError as error:
-        raise type(error)(*secrets.hide(error.args)) from None
-    except (ConnectionError, Py4JNetworkError):
-        raise RecsparkError(
-            f"Spark's JVM stopped, perhaps for lack of memory.{_MORE_MEMORY}"
-        ) from None
-    except (Py4JError, PySparkException) as error:
-        text = secrets.hide(str(error))
+        raise type(error)(*map(secrets.hide, error.args)) from None
+    except Exception as error:
+        # By name, since a client of Spark Connect has no Py4J to import.
+        if isinstance(error, ConnectionError) or type(error).__name__ == "Py4JNetworkError":
+            raise RecsparkError(
+                f"Spark's JVM stopped, perhaps for lack of memory.{_MORE_MEMORY}"
+            ) from None
+        if not (isinstance(error, OSError) or type(error).__module__.startswith(_LIBRARIES)):
+            raise
+        text = secrets.hide_all_traces(str(error))
         if verbose:
-            print(secrets.hide(traceback.format_exc()), file=sys.stderr)
+            print(secrets.hide_all_traces(traceback.format_exc()), file=sys.stderr)
         raise _short(text, kind, doing, verbose) from None
 
 
@@ -58,7 +63,7 @@ def _short(text: str, kind: type[RecsparkError], doing: str, verbose: bool) -> R
         cause = next(
             (line for line in text.splitlines() if "file:" in line or "://" in line), cause
         )
-    cure = "" if verbose else "\nAdd --verbose for the full trace."
+    cure = "" if verbose else _MORE_DETAIL
     if _JVM_STOPPED in text:
         cause = "Spark's JVM stopped"
     if _JVM_STOPPED in text or "OutOfMemoryError" in text:

@@ -1,7 +1,9 @@
 """Local mode: a JVM sized for this machine, quiet, and quick to start."""
 
 import os
+import re
 import shutil
+import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -13,13 +15,18 @@ from pyspark.sql import SparkSession
 
 from recspark.app.class_archive import ClassArchive
 from recspark.app.config import Runtime
-from recspark.app.spark_settings import ALLOCATORS, ON_ONE_MACHINE
+from recspark.app.launch import JAVA_OPTIONS, launch_jvm
+from recspark.app.secrets import Secrets
+from recspark.app.site_settings import spark_defaults
+from recspark.app.spark_settings import ALLOCATORS, LOG_LEVEL, ON_ONE_MACHINE
 from recspark.errors import SetupError
 
 _INSTALL_JAVA = (
     "Install Java 17 or 21, for example with `apt install openjdk-17-jre-headless` or "
     "`brew install openjdk@17`, and put java on PATH or set JAVA_HOME."
 )
+_OLD_JAVA = re.compile("UnsupportedClassVersionError|Unable to locate a Java Runtime")
+_SHUTDOWN_SECONDS = 10
 _GB_PER_CORE = 1.5
 # The JVM's optimising compiler takes more time than it saves on Spark's planning code. A short
 # job does without it, and a long one keeps it for the loops that run for every row.
@@ -41,25 +48,55 @@ _LONG_JOB = [
 
 @contextmanager
 def local_jvm(
-    runtime: Runtime, is_short: bool, start: Callable[[dict[str, str], bool], SparkSession]
+    runtime: Runtime, is_short: bool, start: Callable[[dict[str, str]], SparkSession]
 ) -> Iterator[SparkSession]:
     java = _find_java()
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-    with ClassArchive(java) as archive, tempfile.TemporaryDirectory(prefix="recspark-") as scratch:
+    shows_log = runtime.verbose or LOG_LEVEL in spark_defaults() | runtime.spark
+    scratch_folder = tempfile.TemporaryDirectory(prefix="recspark-", ignore_cleanup_errors=True)
+    with ClassArchive(java) as archive, scratch_folder as scratch:
         settings = {"spark.app.name": "recspark"} | runtime.spark
         if settings.get("spark.master", "local").startswith("local"):
             os.environ.update({"SPARK_LOCAL_IP": "127.0.0.1"} | ALLOCATORS | dict(os.environ))
-            settings = _local_settings(archive, runtime.verbose, is_short) | settings
+            ours = _local_settings(archive, shows_log, is_short)
+            if "spark.driver.memory" in settings:
+                # Our initial heap may be more than the whole of theirs.
+                ours[JAVA_OPTIONS] = re.sub(r"-Xms\w+", "", ours[JAVA_OPTIONS])
+            # Shuffles and caches hold the users' data, and only this folder is private.
+            ours["spark.local.dir"] = spark_defaults().get("spark.local.dir", scratch)
+            settings = ours | settings
         log = Path(scratch, "jvm.log")
         try:
-            with _jvm_output_to(None if runtime.verbose else log):
-                spark = start(settings, runtime.verbose)
+            with _jvm_output_to(None if shows_log else log):
+                jvm = launch_jvm(settings, Path(scratch))
         except PySparkException:
-            said = log.read_text(errors="replace").strip()[-600:] if log.exists() else ""
-            raise SetupError(f"Java did not start Spark. {_INSTALL_JAVA}\n{said}".strip()) from None
-        yield spark
+            raise SetupError(_why_no_jvm(log, Secrets([runtime.spark]))) from None
+        try:
+            spark = start(settings)
+            yield spark
+        except BaseException:
+            # Tasks that are still running would fill the scratch folder again.
+            _stop(jvm)
+            raise
         # Nothing waits for Spark to stop: the JVM cleans up by itself when this process ends.
         archive.finish(spark)
+
+
+def _why_no_jvm(log: Path, secrets: Secrets) -> str:
+    if not log.exists():
+        return "Java did not start Spark, for the reason above."
+    lines = log.read_text(errors="replace").splitlines()
+    said = "\n".join(line for line in lines if line.strip() and not line.startswith("\t"))
+    cure = f"\n{_INSTALL_JAVA}" if _OLD_JAVA.search(said) else ""
+    return f"Java did not start Spark:\n{secrets.hide_all_traces(said)[-600:]}{cure}"
+
+
+def _stop(jvm: subprocess.Popen[bytes]) -> None:
+    jvm.terminate()
+    try:
+        jvm.wait(_SHUTDOWN_SECONDS)
+    except subprocess.TimeoutExpired:
+        jvm.kill()
 
 
 def _find_java() -> Path:

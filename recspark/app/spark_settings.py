@@ -1,12 +1,18 @@
 """The defaults of the sessions that the commands start. The user's own settings come first."""
 
+import site
 import sys
+from pathlib import Path
 
+LOG_LEVEL = "spark.log.level"
+_PACKAGE_HOME = str(Path(__file__).parents[2])
 EVERYWHERE = {
     "spark.sql.session.timeZone": "UTC",
     # The cached cells are arrays that do not compress.
     "spark.sql.inMemoryColumnarStorage.compressed": "false",
     "spark.sql.legacy.javaCharsets": "true",
+    # Plans, which reach the log and the UI, then show no value of a source's options.
+    "spark.sql.redaction.options.regex": ".",
 }
 ON_ONE_MACHINE = {
     # No network lies between the tasks.
@@ -15,7 +21,11 @@ ON_ONE_MACHINE = {
     "spark.rdd.compress": "false",
     "spark.buffer.size": str(1 << 20),
     "spark.python.unix.domain.socket.enabled": str(sys.platform == "linux"),
+    # The workers import the driver's recspark, whatever the working directory holds.
+    "spark.executorEnv.PYTHONSAFEPATH": "1",
 }
+if _PACKAGE_HOME not in site.getsitepackages():
+    ON_ONE_MACHINE["spark.executorEnv.PYTHONPATH"] = _PACKAGE_HOME
 # Environment variables. Without them, each large array goes back to the system and is faulted in
 # anew, a small page at a time.
 ALLOCATORS = {

@@ -2,90 +2,108 @@
 
 import json
 import os
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.dataset as ds
-from pyarrow import csv, fs
+from pyarrow import csv
 
-from recspark.publish.folder import MANIFEST, RUN_ID, RUNS, Folder, run_of
+from recspark.errors import DataError
+from recspark.files import ArrowFiles
+from recspark.inputs import EVENT_INPUTS
+from recspark.publish.folder import MANIFEST, Folder, locations, run_of
 from recspark.publish.formats import MARKED_FORMULA
+from recspark.publish.retention import stored_runs
+from recspark.publish.tables import job_of, kind_of
 
 Row = dict[str, Any]
-
-
-def _locate(path: str) -> tuple[fs.FileSystem, str]:
-    if re.match(r"\w\w+:/", path):
-        system, inner = fs.FileSystem.from_uri(re.sub(r"^s3[an]:", "s3:", path))
-        return system, inner
-    return fs.LocalFileSystem(), os.path.abspath(path)
-
-
-class ArrowFiles:
-    def read(self, path: str) -> str | None:
-        system, inner = _locate(path)
-        if not system.get_file_info(inner).is_file:
-            return None
-        with system.open_input_stream(inner) as stream:
-            return str(stream.read(), "utf-8")
+_NUMBERS = dict.fromkeys(("score", "weight"), pa.float64()) | dict.fromkeys(
+    ("rank", "shelf_rank", "baskets"), pa.int64()
+)
+# CSV holds these as JSON.
+_LISTS = ("because", "because_kinds")
 
 
 class Browser:
-    """A view of the tables that were current when it was opened."""
+    """A view of the tables that were current when it was opened. Each is known by its location."""
 
     def __init__(self, output: str) -> None:
-        self.folder = Folder(ArrowFiles(), output)
-        self.tables = self.folder.tables()
+        self._files = ArrowFiles()
+        self.folder = Folder(self._files, output)
+        self._tables = self.folder.tables()
 
-    def named(self, table: str) -> list[str]:
-        """Return this table of every job."""
-        return [name for name in self.tables if name.rpartition("/")[2] == table]
+    def current(self, kind: str) -> dict[str, str]:
+        """Return where each job's table of this kind is."""
+        return {job_of(name): at for name, at in self._tables.items() if kind_of(name) == kind}
 
-    def rows(self, table: str, column: str, values: list[str]) -> list[Row]:
+    def companion(self, kind: str, location: str) -> str | None:
+        """Find the titles or the top tags that are about the same items as another table.
+
+        Runs on unrelated data may share a folder, and an id then means different things in them.
+        """
+        ours = self.folder.manifest(run_of(location)) or {"run": "", "tables": {}, "inputs": {}}
+        if own := [at for name, at in locations(ours).items() if kind_of(name) == kind]:
+            return own[-1]
+        for candidate in reversed(self.current(kind).values()):
+            theirs = self.folder.manifest(run_of(candidate)) or {"inputs": {}}
+            # `describe` supplies the tags of a run that had none of its own to disagree with.
+            adds_tags = kind == "item_tags" and "taggings" not in ours["inputs"]
+            if adds_tags or _sources(ours) & _sources(theirs):
+                return candidate
+        return None
+
+    def rows(self, location: str, column: str, values: list[str]) -> list[Row]:
         """Return the rows whose `column`, as text, is one of `values`, in order of rank."""
         wanted = pa.array(values, pa.string())
         found = [
             row
-            for batch in self._batches(table)
+            for batch in self._batches(location)
             for row in batch.filter(pc.is_in(batch[column], wanted)).to_pylist()
         ]
         for row in found:
-            if isinstance(row.get("because"), str):
-                row["because"] = json.loads(row["because"])
-        return sorted(found, key=lambda row: row.get("rank", 0))
+            row |= {
+                name: json.loads(row[name]) for name in _LISTS if isinstance(row.get(name), str)
+            }
+        return sorted(found, key=lambda row: (row.get("shelf_rank") or 0, row.get("rank", 0)))
 
-    def first(self, table: str, column: str) -> str | None:
+    def first(self, location: str, column: str) -> str | None:
         return next(
-            (batch[column][0].as_py() for batch in self._batches(table) if len(batch)), None
+            (batch[column][0].as_py() for batch in self._batches(location) if len(batch)), None
         )
 
-    def _batches(self, table: str) -> Iterator[pa.RecordBatch]:
+    def _batches(self, location: str) -> Iterator[pa.RecordBatch]:
         """Yield a table with its ids as text, whatever its format."""
-        facts = self.folder.facts(self.tables[table])
-        numbers = {"double": pa.float64(), "int": pa.int32()}
-        is_number = ("score", "weight", "rank").__contains__
-        system, inner = _locate(self.folder.path(self.tables[table]))
+        facts = self.folder.facts(location)
         file_format: Any = {"parquet": "parquet", "jsonl": "json"}.get(facts["format"])
         if file_format is None:
-            types = {
-                n: numbers[k] if is_number(n) else pa.string() for n, k in facts["columns"].items()
-            }
+            types = {name: _NUMBERS.get(name, pa.string()) for name in facts["columns"]}
             file_format = ds.CsvFileFormat(
                 csv.ParseOptions(newlines_in_values=True),
                 convert_options=csv.ConvertOptions(column_types=types),
             )
-        listed = system.get_file_info(fs.FileSelector(inner))
-        parts = sorted(f.path for f in listed if f.base_name.startswith("part-") and f.size)
-        for part in parts:
+        listed = self._files.children(self.folder.path(location))
+        parts = [entry.path for entry in listed if entry.name.startswith("part-") and entry.size]
+        if facts["rows"] and not parts:
+            raise DataError(f"the files of {self.folder.path(location)} are gone.")
+        for system, part in map(self._files.locate, parts):
             for batch in ds.dataset(part, format=file_format, filesystem=system).to_batches():
                 columns = {
-                    name: _as_text(cells, facts["format"]) if not is_number(name) else cells
+                    name: cells if name in _NUMBERS else _as_text(cells, facts["format"])
                     for name, cells in zip(batch.schema.names, batch.columns, strict=True)
                 }
                 yield pa.record_batch(columns)
+
+
+def _sources(manifest: Mapping[str, Any]) -> set[str]:
+    """Return the paths and tables that a run took its items from."""
+    found: list[str] = []
+    for kind in manifest["inputs"].keys() & {*EVENT_INPUTS, "items"}:
+        facts = manifest["inputs"][kind]
+        where = facts.get("path") or facts.get("table") or json.dumps(facts.get("option"))
+        found += [where] if isinstance(where, str) else where
+    return set(map(os.path.normpath, found))
 
 
 def _as_text(cells: pa.Array, file_format: str) -> pa.Array:
@@ -99,35 +117,14 @@ def _as_text(cells: pa.Array, file_format: str) -> pa.Array:
 
 def list_runs(output: str) -> list[Row]:
     """Describe each run in a folder, oldest first."""
-    folder = Folder(ArrowFiles(), output)
+    files = ArrowFiles()
+    folder = Folder(files, output)
     latest = folder.latest()
-    current = {run_of(location) for location in latest["tables"].values()}
-    system, inner = _locate(folder.path(RUNS))
-    names = [
-        f.base_name for f in system.get_file_info(fs.FileSelector(inner, allow_not_found=True))
+    states = dict.fromkeys(latest["runs"], "replaced")
+    states |= dict.fromkeys(map(run_of, latest["tables"].values()), "current")
+    return [
+        {"run": run, "state": states.get(run, "not published"), **manifest}
+        if (manifest := folder.manifest(run))
+        else {"run": run, "state": f"unfinished: no {MANIFEST}"}
+        for run in stored_runs(files, folder)
     ]
-    runs = []
-    for run in sorted(filter(RUN_ID.fullmatch, names)):
-        manifest = folder.manifest(run)
-        if manifest is None:
-            state = f"unfinished: no {MANIFEST}"
-        else:
-            state = (
-                "current"
-                if run in current
-                else "replaced"
-                if run in latest["runs"]
-                else "not published"
-            )
-        tables = manifest["tables"] if manifest else {}
-        runs.append(
-            {
-                "run": run,
-                "state": state,
-                "as_of": manifest and manifest["as_of"],
-                "tables": ", ".join(
-                    f"{name} ({facts['rows']:,})" for name, facts in tables.items()
-                ),
-            }
-        )
-    return runs

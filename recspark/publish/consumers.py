@@ -1,8 +1,6 @@
-"""How Spark programs get the current tables: a call, or views in the catalog."""
+"""How Spark programs get the current tables."""
 
 import os
-import re
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pyspark.errors import AnalysisException
@@ -34,22 +32,8 @@ def read_table(
 ) -> DataFrame:
     """Return the current version of a table in a published folder."""
     folder = Folder(_SparkFiles(spark), os.fspath(output))
-    location = folder.location(table)
+    return load_at(spark, folder, folder.location(table))
+
+
+def load_at(spark: SparkSession, folder: Folder, location: str) -> DataFrame:
     return load_table(spark, literal_path(folder.path(location)), folder.facts(location))
-
-
-def move_views(
-    spark: SparkSession, folder: Folder, database: str, tables: Mapping[str, str]
-) -> None:
-    """Point the view of each Parquet table at its location; `JOB/TABLE` becomes `JOB_TABLE`."""
-    schema = ".".join(map(_quoted, database.split(".")))
-    spark.sql(f"CREATE DATABASE IF NOT EXISTS {schema}")
-    for table, location in tables.items():
-        if folder.facts(location)["format"] == "parquet":
-            view, path = re.sub(r"\W", "_", table), literal_path(folder.path(location))
-            select = f"SELECT * FROM parquet.{_quoted(path)}"
-            spark.sql(f"CREATE OR REPLACE VIEW {schema}.{_quoted(view)} AS {select}")
-
-
-def _quoted(name: str) -> str:
-    return "`" + name.replace("`", "``") + "`"

@@ -3,6 +3,7 @@
 import json
 import re
 import secrets
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Protocol
@@ -14,14 +15,14 @@ LATEST, RUNS, MANIFEST, LOCKS = "latest.json", "runs", "manifest.json", "_locks"
 RUN_ID = re.compile(r"\d{8}T\d{9}Z-[0-9a-f]{6}")
 
 
-class Files(Protocol):
+class Readable(Protocol):
     def read(self, path: str) -> str | None:
         """Return a file's text, or None if it does not exist."""
 
 
 @dataclass(frozen=True)
 class Folder:
-    files: Files
+    files: Readable
     root: str
 
     def path(self, *parts: str) -> str:
@@ -72,6 +73,15 @@ class Folder:
 
 def run_of(location: str) -> str:
     return location.split("/")[1]
+
+
+def locations(manifest: Mapping[str, Any]) -> dict[str, str]:
+    """Return where each table of a run is, relative to the folder."""
+    return {table: f"{RUNS}/{manifest['run']}/{table}" for table in manifest["tables"]}
+
+
+def started(run: str) -> datetime:
+    return datetime.strptime(run.partition("-")[0], "%Y%m%dT%H%M%S%f%z")
 
 
 def run_id(moment: datetime) -> str:

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from recspark.files import HadoopFiles
+from recspark.files import Files
 from recspark.publish.folder import LOCKS, MANIFEST, RUN_ID, RUNS, Folder, run_id, run_of
 from recspark.publish.lock import locked
 
@@ -10,20 +10,24 @@ from recspark.publish.lock import locked
 _ABANDONED_AFTER = timedelta(days=7)
 
 
-def _stored_runs(files: HadoopFiles, folder: Folder) -> list[str]:
-    return list(filter(RUN_ID.fullmatch, files.names(folder.path(RUNS))))
+def _names(files: Files, path: str) -> list[str]:
+    return [entry.name for entry in files.children(path)]
 
 
-def finished_runs(files: HadoopFiles, folder: Folder) -> list[str]:
-    stored = _stored_runs(files, folder)
-    return [run for run in stored if MANIFEST in files.names(folder.path(RUNS, run))]
+def stored_runs(files: Files, folder: Folder) -> list[str]:
+    return list(filter(RUN_ID.fullmatch, _names(files, folder.path(RUNS))))
 
 
-def prune(files: HadoopFiles, folder: Folder, own_run: str, keep: int) -> None:
+def finished_runs(files: Files, folder: Folder) -> list[str]:
+    stored = stored_runs(files, folder)
+    return [run for run in stored if MANIFEST in _names(files, folder.path(RUNS, run))]
+
+
+def prune(files: Files, folder: Folder, own_run: str, keep: int) -> None:
     finished = finished_runs(files, folder)
     cutoff = run_id(datetime.now(UTC) - _ABANDONED_AFTER)
-    doomed = [run for run in _stored_runs(files, folder) if run < cutoff and run not in finished]
-    with locked(files, folder.path(LOCKS)) as check_lock:
+    doomed = [run for run in stored_runs(files, folder) if run < cutoff and run not in finished]
+    with locked(files, folder.path(LOCKS)) as renew_lock:
         latest = folder.latest()
         published = [run for run in dict.fromkeys(reversed(latest["runs"])) if run in finished]
         # Runs that were held back must not push out the ones that a rollback would need.
@@ -31,7 +35,7 @@ def prune(files: HadoopFiles, folder: Folder, own_run: str, keep: int) -> None:
         kept = {own_run, *finished[-keep:], *published[:keep], *current}
         for run in finished:
             if run not in kept:
-                check_lock()
+                renew_lock()
                 # Without its manifest, a run can no longer be made current.
                 files.delete(folder.path(RUNS, run, MANIFEST))
                 doomed.append(run)

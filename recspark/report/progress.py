@@ -5,14 +5,15 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import UTC, datetime
 from typing import Self
 
-from py4j.protocol import Py4JError
 from pyspark.sql import SparkSession
 from rich import progress as bars
 from rich.console import Console
+
+from recspark.frames import described, is_connect
 
 _POLL_SECONDS = 0.25
 
@@ -22,6 +23,7 @@ class Progress:
         self._started = time.monotonic()
         self._timings: dict[str, float] = {}
         self._bar: bars.Progress | None = None
+        self._spark: SparkSession | None = None
 
     def __enter__(self) -> Self:
         if sys.stderr.isatty():
@@ -60,7 +62,8 @@ class Progress:
         else:
             self.say(name)
         try:
-            yield
+            with described(self._spark, name) if self._spark else nullcontext():
+                yield
         finally:
             self._timings[name] = round(time.monotonic() - started, 2)
             if self._bar:
@@ -81,14 +84,15 @@ class Progress:
 
     @contextmanager
     def watching(self, spark: SparkSession) -> Iterator[None]:
-        """Move the bar with the tasks of Spark's running stages."""
+        """Name Spark's jobs after the stages, and move the bar with their tasks."""
+        self._spark = spark
         done = threading.Event()
 
         def follow(bar: bars.Progress) -> None:
             tracker = spark.sparkContext.statusTracker()
             while not done.wait(_POLL_SECONDS):
                 # Spark may stop, and a stage may end, between any two of these calls.
-                with suppress(Py4JError, KeyError):
+                with suppress(Exception):
                     stages = [
                         s for s in map(tracker.getStageInfo, tracker.getActiveStageIds()) if s
                     ]
@@ -97,9 +101,10 @@ class Progress:
                         finished = sum(stage.numCompletedTasks for stage in stages)
                         bar.update(task, total=total, completed=min(finished, total - 0.01))
 
-        if self._bar:
+        if self._bar and not is_connect(spark):
             threading.Thread(target=follow, args=[self._bar], daemon=True).start()
         try:
             yield
         finally:
             done.set()
+            self._spark = None

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
 from typing import Protocol
 
 from rich.table import Table
@@ -12,12 +14,22 @@ from recspark.report.terminal import Row, print_all, table_of
 
 _TAGS_OF_AN_ITEM = 3
 _POSTS_SHOWN = 10
+# Where to look, in this order, when no subject is given.
+_SUBJECTS = {
+    "recommendations": "user",
+    "suggestions": "user",
+    "similar_tags": "tag",
+    "similar_items": "item",
+    "bought_together": "item",
+    "user_tags": "user",
+}
 
 
 class Results(Protocol):
-    def named(self, table: str) -> list[str]: ...
-    def rows(self, table: str, column: str, values: list[str]) -> list[Row]: ...
-    def first(self, table: str, column: str) -> str | None: ...
+    def current(self, kind: str) -> dict[str, str]: ...
+    def companion(self, kind: str, location: str) -> str | None: ...
+    def rows(self, location: str, column: str, values: list[str]) -> list[Row]: ...
+    def first(self, location: str, column: str) -> str | None: ...
 
 
 def show(
@@ -46,39 +58,25 @@ def show(
             print_all(parts)
 
 
-class _View:
-    def __init__(self, results: Results, jobs: Sequence[str]) -> None:
-        self._results, self._jobs = results, jobs
+@dataclass(frozen=True)
+class _List:
+    """One subject's rows of one table, and what names their items."""
 
-    def any_subject(self) -> dict[str, str | None]:
-        tables = {"recommendations": "user", "suggestions": "user", "similar_tags": "tag"}
-        for name, subject in (tables | {"similar_items": "item", "user_tags": "user"}).items():
-            for table in self._results.named(name):
-                if first := self._results.first(table, subject):
-                    return {subject: first}
-        raise DataError("the published tables hold no lists to show.")
+    results: Results
+    job: str
+    location: str
+    rows: list[Row]
 
-    def _lists(self, name: str, column: str, value: str) -> Iterator[tuple[str, list[Row]]]:
-        for table in self._results.named(name):
-            job = table.rpartition("/")[0]
-            if (not self._jobs or job in self._jobs) and (
-                rows := self._results.rows(table, column, [value])
-            ):
-                yield f" ({job})" if job else "", rows
+    def heading(self, text: str) -> str:
+        return f"{text} ({self.job})" if self.job else text
 
-    def _lookup(self, name: str, items: Iterable[str]) -> list[Row]:
-        tables = self._results.named(name)
-        return self._results.rows(tables[-1], "item", list(items)) if tables else []
+    def name(self, item: str) -> str:
+        return f"{title} [{item}]" if (title := self._titles([item]).get(item)) else item
 
-    def _titles(self, items: Iterable[str]) -> dict[str, str]:
-        return {row["item"]: row["title"] for row in self._lookup("titles", items) if row["title"]}
-
-    def _items(self, rows: list[Row], column: str) -> list[Row]:
-        items = [row[column] for row in rows]
-        # Only the hybrid gives items as reasons; elsewhere a tag may be spelt like an id.
-        cited = [
-            reason for row in rows if row.get("source") == "hybrid" for reason in row["because"]
-        ]
+    def items(self, column: str) -> list[Row]:
+        """Return the rows as they are shown, with titles, reasons and top tags."""
+        items = [row[column] for row in self.rows]
+        cited = [reason for row in self.rows for reason, is_item in _reasons(row) if is_item]
         titles, tags = self._titles(items + cited), defaultdict(list)
         for row in self._lookup("item_tags", items):
             tags[row["item"]].append(row["tag"])
@@ -88,53 +86,88 @@ class _View:
                 "item": row[column],
                 "title": titles.get(row[column]),
                 "score": row["score"],
+                "baskets": row.get("baskets"),
                 "because": ", ".join(
-                    titles.get(r, r) if r in cited else r for r in row.get("because", [])
+                    titles.get(reason, reason) if is_item else reason
+                    for reason, is_item in _reasons(row)
                 )
                 or ("(popular)" if row.get("source") == "popular" else ""),
                 "top tags": ", ".join(tags[row[column]][:_TAGS_OF_AN_ITEM]),
             }
-            for row in rows
+            for row in self.rows
         ]
 
-    def _name(self, item: str) -> str:
-        return f"{title} [{item}]" if (title := self._titles([item]).get(item)) else item
+    def _lookup(self, kind: str, items: Iterable[str]) -> list[Row]:
+        location = self.results.companion(kind, self.location)
+        return self.results.rows(location, "item", list(items)) if location else []
+
+    def _titles(self, items: Iterable[str]) -> dict[str, str]:
+        return {row["item"]: row["title"] for row in self._lookup("titles", items) if row["title"]}
+
+
+def _reasons(row: Row) -> list[tuple[str, bool]]:
+    """Return a row's reasons, and whether each is an item. The first release did not say."""
+    reasons = row.get("because") or []
+    kinds = row.get("because_kinds") or [None] * len(reasons)
+    return [(reason, kind == "item") for reason, kind in zip(reasons, kinds, strict=True)]
+
+
+class _View:
+    def __init__(self, results: Results, jobs: Sequence[str]) -> None:
+        self._results, self._jobs = results, jobs
+
+    def any_subject(self) -> dict[str, str | None]:
+        for kind, subject in _SUBJECTS.items():
+            for location in self._results.current(kind).values():
+                if first := self._results.first(location, subject):
+                    return {subject: first}
+        raise DataError("the published tables hold no lists to show.")
+
+    def _lists(self, kind: str, column: str, value: str) -> Iterator[_List]:
+        for job, location in self._results.current(kind).items():
+            if (not self._jobs or job in self._jobs) and (
+                rows := self._results.rows(location, column, [value])
+            ):
+                yield _List(self._results, job, location, rows)
 
     def of_user(self, user: str, item: str | None) -> Iterator[Table | str]:
-        for _, rows in self._lists("user_tags", "user", user):
-            yield _top_tags(user, rows)
-        for _, rows in self._lists("profiles", "user", user):
+        for found in self._lists("user_tags", "user", user):
+            yield _top_tags(user, found.rows)
+        for found in self._lists("profiles", "user", user):
             yield f"Top genres of {user}: " + ", ".join(
-                f"{r['genre']} ({r['weight']:.0%})" for r in rows
+                f"{row['genre']} ({row['weight']:.0%})" for row in found.rows
             )
-        for job, rows in self._lists("recommendations", "user", user):
-            yield table_of(f"Recommended to {user}{job}", self._items(rows, "item"))
-        for job, rows in self._lists("suggestions", "user", user):
-            yield from self._suggestions(job, [row for row in rows if item in (None, row["item"])])
+        for found in self._lists("recommendations", "user", user):
+            pairs = zip(found.rows, found.items("item"), strict=True)
+            for shelf, rows in groupby(pairs, lambda pair: pair[0].get("shelf")):
+                heading = f"Recommended to {user}" + (f", on the shelf {shelf}" if shelf else "")
+                yield table_of(found.heading(heading), [shown for _, shown in rows])
+        for found in self._lists("suggestions", "user", user):
+            yield from _suggestions(found, item)
 
     def of_item(self, item: str) -> Iterator[Table | str]:
-        for _, rows in self._lists("item_tags", "item", item):
-            yield _top_tags(self._name(item), rows)
-        for job, rows in self._lists("similar_items", "item", item):
-            yield table_of(f"Similar to {self._name(item)}{job}", self._items(rows, "similar"))
-        for job, rows in self._lists("suggestions", "item", item):
-            yield from self._suggestions(job, rows)
+        for found in self._lists("item_tags", "item", item):
+            yield _top_tags(found.name(item), found.rows)
+        for kind, words in (("similar_items", "Similar to"), ("bought_together", "Bought with")):
+            for found in self._lists(kind, "item", item):
+                yield table_of(found.heading(f"{words} {found.name(item)}"), found.items("similar"))
+        for found in self._lists("suggestions", "item", item):
+            yield from _suggestions(found, item)
 
     def of_tag(self, tag: str) -> Iterator[Table | str]:
-        for job, rows in self._lists("similar_tags", "tag", tag):
-            shown = [
-                {"#": row["rank"], "tag": row["similar"], "score": row["score"]} for row in rows
-            ]
-            yield table_of(f"Tags near {tag}{job}", shown)
+        for found in self._lists("similar_tags", "tag", tag):
+            shown = [{"#": r["rank"], "tag": r["similar"], "score": r["score"]} for r in found.rows]
+            yield table_of(found.heading(f"Tags near {tag}"), shown)
 
-    def _suggestions(self, job: str, rows: list[Row]) -> Iterator[str]:
-        posts = defaultdict(list)
-        for row in rows:
+
+def _suggestions(found: _List, only_item: str | None) -> Iterator[str]:
+    posts = defaultdict(list)
+    for row in found.rows:
+        if only_item in (None, row["item"]):
             posts[row["user"], row["item"]].append(row["tag"])
-        for user, item in sorted(posts)[:_POSTS_SHOWN]:
-            yield f"Tags suggested to {user} for {self._name(item)}{job}: " + ", ".join(
-                posts[user, item]
-            )
+    for user, item in sorted(posts)[:_POSTS_SHOWN]:
+        heading = found.heading(f"Tags suggested to {user} for {found.name(item)}")
+        yield f"{heading}: {', '.join(posts[user, item])}"
 
 
 def _top_tags(subject: str, rows: list[Row]) -> str:

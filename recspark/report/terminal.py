@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from rich import box
@@ -14,6 +14,7 @@ from recspark.errors import DataError
 
 Row = dict[str, Any]
 _WIDTH_IN_A_PIPE = 160
+_HEALTH = {"coverage": "coverage", "fill": "fill_share", "changed": "changed_share"}
 _COMPARED = ("ndcg", "precision", "recall", "map", "mrr", "hit_rate", "coverage")
 
 
@@ -51,9 +52,27 @@ def print_all(parts: Iterable[Table | str]) -> None:
 def print_runs(runs: Sequence[Row]) -> None:
     if not runs:
         raise DataError("the folder has no runs.")
-    table = table_of("Runs", runs)
+    table = table_of("Runs", [row for run in runs for row in _run_rows(run)])
     table.columns[0].no_wrap = True
     print_all([table])
+
+
+def _run_rows(run: Row) -> Iterator[Row]:
+    """Yield a row for each table of a run, with what is said of the run on the first."""
+    heading = {"run": run["run"], "state": run["state"]}
+    moments = {"as_of": run.get("as_of"), "newest event": run.get("newest_event")}
+    # To the minute, and as_of only where it is not simply the newest event.
+    heading |= {name: (moment or "")[:16] for name, moment in moments.items()}
+    if heading["as_of"] == heading["newest event"]:
+        heading["as_of"] = ""
+    for name, facts in (run.get("tables") or {"": {}}).items():
+        health = facts.get("health", {})
+        shares = {
+            title: "" if health.get(key) is None else f"{health[key]:.1%}"
+            for title, key in _HEALTH.items()
+        }
+        yield {**heading, "table": name, "rows": name and f"{facts['rows']:,}", **shares}
+        heading = dict.fromkeys(heading, "")
 
 
 def print_comparison(measures: Sequence[Row], k: int, best_config: str) -> None:

@@ -73,7 +73,16 @@ def test_the_example_configs_are_valid(path, monkeypatch):
 
 
 def test_every_command_in_the_docs_parses(monkeypatch):
-    for action in ("run", "roll_back", "_demo", "_show", "_path", "_runs", "_bundle"):
+    for action in (
+        "run",
+        "roll_back",
+        "export_folder",
+        "_demo",
+        "_show",
+        "_path",
+        "_runs",
+        "_bundle",
+    ):
         monkeypatch.setattr(command_line, action, lambda *_: None)
     monkeypatch.setenv("SHOP_PASSWORD", "x")
     monkeypatch.chdir(ROOT)
@@ -142,8 +151,8 @@ LAYERS = [
     {"models"},
     {"features"},
     {"ranking", "ingest"},
-    {"distributed"},
-    {"schema", "inputs", "settings", "compiled", "files", "frames"},
+    {"distributed", "files"},
+    {"schema", "inputs", "settings", "compiled", "frames"},
     {"arrays", "errors"},
 ]
 

@@ -10,8 +10,6 @@ import pytest
 from pyspark.sql import functions as F
 
 from recspark import read_table
-from recspark.app.secrets import Secrets
-from recspark.files import HadoopFiles
 from recspark.publish import lock
 from recspark.publish.publisher import Publisher, Publishing
 from tests.support import column_of
@@ -39,7 +37,7 @@ def test_the_layout_and_the_manifest(night, out, cli, write):
     night(30, "--k 2")
     (run,) = out.runs()
     assert out.latest()["format"] == 1
-    assert out.latest()["tables"] == {"recommendations": f"runs/{run}/recommendations"}
+    assert out.latest()["tables"] == {t: f"runs/{run}/{t}" for t in ("recommendations", "fallback")}
     manifest = out.manifest()
     assert manifest["as_of"] == "2024-01-28T00:00:00.000Z"
     assert manifest["settings"] == {
@@ -51,7 +49,7 @@ def test_the_layout_and_the_manifest(night, out, cli, write):
 
     write("tags.tsv", "1\t2\tjazz\n")
     cli("describe --taggings @tags.tsv --output @out")
-    assert set(out.latest()["tables"]) == {"recommendations", "user_tags", "item_tags"}
+    assert set(out.latest()["tables"]) == {"recommendations", "fallback", "user_tags", "item_tags"}
 
 
 def test_a_much_smaller_night_is_held_and_can_be_forced_and_rolled_back(night, out, cli):
@@ -74,8 +72,9 @@ def test_a_backfill_is_stored_and_only_an_explicit_as_of_makes_one(night, out):
     night(28)
     assert "backfill" in night(28, "--as-of 2024-01-05").err
     assert (len(out.runs()), users_in(out)) == (2, 28)
-    night(20, "--k 1")
-    assert users_in(out) == 20
+    assert "is older than that of run" in night(20, "--k 1", code=4).err
+    assert "is in the future" in night(28, "--as-of 2072-01-02", code=3).err
+    assert (len(out.runs()), users_in(out)) == (3, 28)
 
 
 def test_retention_spares_current_tables_and_other_files(night, out, cli, write):
@@ -113,7 +112,7 @@ def test_a_failure_in_the_write_stage_keeps_the_last_run(night, out, monkeypatch
         patch.setattr(
             Publisher,
             "write_table",
-            lambda self, name, table: write_table(
+            lambda self, name, table, **_: write_table(
                 self, name, table.withColumn("x", failing.cast("int"))
             ),
         )
@@ -127,9 +126,9 @@ def test_runs_that_publish_at_once_lose_no_table(spark, out):
     together = threading.Barrier(6)
 
     def publish(number):
-        publisher = Publisher(spark, HadoopFiles(spark), Publishing(output=str(out.path)))
+        publisher = Publisher(spark, Publishing(output=str(out.path)))
         together.wait()
-        publisher.publish({"as_of_given": False, "tables": {f"table{number}": {}}})
+        publisher.publish({"as_of_given": False, "tables": {f"table{number}": {"min_ratio": 0}}})
 
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(publish, range(6)))
@@ -174,16 +173,3 @@ def test_text_stays_text_in_every_format(output_format, write, cli, out, spark):
         text = "".join(part.read_text() for part in out.location("d/item_tags").glob("part-*"))
         assert "'@1,'=1+1," in text
         assert ",-5," in text
-
-
-def test_secrets_are_found_in_options_and_urls():
-    options = {
-        "password": "p1",
-        "url": "jdbc:x://me:p2@host/db?user=me&sslPassword=p3",
-        "user": "me",
-    }
-    assert Secrets([options]).hide(options) == {
-        "password": "***",
-        "url": "jdbc:x://me:***@host/db?user=me&sslPassword=***",
-        "user": "me",
-    }

@@ -1,0 +1,5 @@
+"""`recspark export`, for spark-submit."""
+
+from recspark.app.cli import script
+
+script("export")

@@ -1,0 +1,1 @@
+"""Copies a folder's current tables into a database or a catalog."""
