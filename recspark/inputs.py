@@ -34,7 +34,9 @@ INPUTS = {
     ),
     "users": Contract((("user",),), (), "the users who get lists; by default everyone"),
     "allow_items": Contract((("item",),), (), "the only items that may be listed"),
-    "deny_items": Contract((("item",),), (), "items that must not be listed"),
+    "deny_items": Contract(
+        (("item",),), ("user",), "items that must not be listed; with a user, for that user"
+    ),
     "test": Contract(
         _PAIR,
         ("rating", "tags", "tag", "event", "weight", "time"),

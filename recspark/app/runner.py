@@ -47,7 +47,7 @@ def run(plan: Plan) -> None:
                 publisher.check_views([job.name for job in plan.jobs])
             with Workspace(spark, plan.resources) as space:
                 with progress.stage("reading the inputs"):
-                    reader = Reader(spark, publisher.files, publisher.own_paths())
+                    reader = Reader(spark, publisher.own_paths())
                     with explained(outcome.secrets, verbose, DataError, "cannot open an input"):
                         sources = [
                             reader.open(kind, options, _uses_time(plan, kind))

@@ -9,8 +9,9 @@ import pyarrow as pa
 
 from recspark.errors import DataError
 from recspark.frames import Batches
-from recspark.ingest.batch import Batch, Listed, Reject
+from recspark.ingest.batch import Batch, Listed
 from recspark.ingest.coding import Coded
+from recspark.ingest.summary import Reject
 
 _REJECT = pa.struct(dict.fromkeys(Reject._fields, pa.string()))
 

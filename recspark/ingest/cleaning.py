@@ -1,31 +1,41 @@
 """The one place where rows are checked and coded, whatever they were read from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from recspark.arrays import Array
-from recspark.ingest.batch import Batch, Listed, Reject
+from recspark.ingest.batch import FAULT, KEPT, Batch, Listed, RawBatch
 from recspark.ingest.coding import Coded, to_numpy
+from recspark.ingest.columns import ATTRIBUTE, CONDITION, ID_ROLES, TEXT, UNNAMED_TEXT
 from recspark.ingest.lists import named_separator, split_lists
 from recspark.ingest.options import ReadOptions
-from recspark.ingest.source import ID_ROLES, RawBatch
-from recspark.ingest.summary import EXAMPLES, Summary
-from recspark.ingest.values import DAY, parse_numbers, parse_times
-from recspark.ingest.words import normal_genre, normal_tag, words
+from recspark.ingest.refusals import EMPTY, FUTURE, NAMED_ZONE, UNREAD_TIME
+from recspark.ingest.rejects import Faults, set_aside
+from recspark.ingest.scale import count_ratings
+from recspark.ingest.summary import Reject, Summary
+from recspark.ingest.values import (
+    DAY,
+    count_early_times,
+    has_named_zone,
+    parse_numbers,
+    parse_times,
+)
+from recspark.ingest.words import normal_genre, normal_tag, without_years, words
 from recspark.inputs import EVENT_INPUTS
-from recspark.settings import flag
 
 _NORMAL_FORMS = {"tag": normal_tag, "genre": normal_genre}
-_LONGEST_ROW_SHOWN = 300
-_ONLY_A_NUMBER = r"^[-+\d.,\s]+$"
+_WHOLE_NUMBER = r"^(0|-?[1-9]\d{0,17})$"
 
 
 @dataclass(frozen=True)
 class Cleaner:
+    """`patterns` has the separator of each list column, once the whole input has shown it."""
+
     kind: str
     options: ReadOptions
     patterns: Mapping[str, str]
@@ -34,77 +44,77 @@ class Cleaner:
     with_words: bool
 
     def clean(self, raw: RawBatch) -> tuple[Batch, Summary, list[Reject]]:
-        columns = {role: raw.table.column(position) for role, position in raw.roles.items()}
-        batch = Batch(self.kind)
-        summary = Summary(rejected=len(raw.broken), fatal={raw.fatal} if raw.fatal else set())
-        rejects = [Reject(raw.origin, _short(row), why) for row, why in raw.broken]
-        faults = self._read_ids(columns, batch, raw.from_text) | self._read_numbers(columns, batch)
-        faults |= self._read_lists(columns, batch, summary)
+        batch, summary, table = Batch(self.kind), deepcopy(raw.summary), raw.table
+        if KEPT in table.column_names:
+            table = table.filter(table[KEPT])
+            summary.skipped.update({"where": len(raw.table) - len(table)})
+        columns = dict(zip(table.column_names, table.columns, strict=True))
+        faults = _read_ids(columns, batch, raw.from_text) | self._read_numbers(columns, batch)
+        faults |= self._read_times(columns, batch, summary)
+        faults |= self._read_lists(columns, batch, summary) | _read_labels(columns, batch)
         self._read_text(columns, batch, raw.from_text)
 
-        keep = np.ones(len(raw.table), bool)
-        for reason, faulty in faults.items():
-            rows = _not_blank(raw.table, np.flatnonzero(faulty & keep))
-            summary.rejected += len(rows)
-            # Where a bad row will stop the run, a few examples are enough.
-            shown = _row_texts(raw, rows if self.options.max_bad_share else rows[:EXAMPLES])
-            rejects += [Reject(raw.origin, _short(row), reason) for row in shown]
-            keep &= ~faulty
-        if self.as_of is not None and self.kind in EVENT_INPUTS and "time" in batch.numbers:
-            later = keep & (batch.numbers["time"] > self.as_of)
+        keep, rejects = set_aside(
+            replace(raw, table=table), faults, summary, self.options.max_bad_share > 0
+        )
+        if "time" in batch.numbers:
+            later = keep & self._is_after_as_of(batch.numbers["time"])
             summary.after_as_of = int(later.sum())
             keep &= ~later
         batch = _only(batch, keep)
-        summary.count(batch, rejects)
+        _count(batch, summary)
+        summary.unrated_is_named = self.options.unrated is not None
         return batch, summary, rejects
 
-    def _read_ids(
-        self, columns: Mapping[str, pa.ChunkedArray], batch: Batch, from_text: bool
-    ) -> dict[str, Array]:
-        for role in filter(columns.__contains__, ID_ROLES):
-            coded = Coded.of(columns[role])
-            if from_text:
-                coded = Coded(coded.codes, pc.utf8_trim_whitespace(coded.names))
-            batch.ids[role] = coded
-        return {f"the {role} is empty": coded.blank() for role, coded in batch.ids.items()}
-
-    def _read_numbers(
-        self, columns: Mapping[str, pa.ChunkedArray], batch: Batch
-    ) -> dict[str, Array]:
+    def _read_numbers(self, columns: Mapping[str, pa.ChunkedArray], batch: Batch) -> Faults:
         faults = {}
         for role in filter(columns.__contains__, ("rating", "weight", "rank")):
-            batch.numbers[role] = parse_numbers(columns[role])
-            faults[f"the {role} is not a number"] = ~np.isfinite(batch.numbers[role])
-        if "time" in columns:
-            time_format = self.options.time_format
-            times = batch.numbers["time"] = parse_times(columns["time"], time_format)
-            unread = (
-                f"the time does not fit the format {time_format}"
-                if time_format
-                else "the time is neither Unix time nor ISO 8601; "
-                f"give its format, as in {flag(self.kind, 'time_format')} %d/%m/%Y"
-            )
-            faults[unread] = ~np.isfinite(times)
-            faults["the time is more than a year in the future"] = times > self.now + 366 * DAY
+            numbers = parse_numbers(columns[role])
+            unread = ~np.isfinite(numbers)
+            if role == "rating" and self.options.unrated not in (None, "none"):
+                unrated = _is_marked(columns[role], numbers, str(self.options.unrated))
+                numbers, unread = np.where(unrated, np.nan, numbers), unread & ~unrated
+            batch.numbers[role] = numbers
+            if unread.any():
+                faults[EMPTY.format(role)] = unread & Coded.of(columns[role]).blank()
+                faults[f"the {role} is not a number"] = unread
         return faults
+
+    def _read_times(
+        self, columns: Mapping[str, pa.ChunkedArray], batch: Batch, summary: Summary
+    ) -> Faults:
+        if "time" not in columns:
+            return {}
+        column, time_format, faults = columns["time"], self.options.time_format, {}
+        times = batch.numbers["time"] = parse_times(column, time_format)
+        if not (time_format or pa.types.is_temporal(column.type)):
+            summary.early_times = count_early_times(times)
+        if (unread := ~np.isfinite(times)).any():
+            cells = Coded.of(column)
+            faults[EMPTY.format("time")] = cells.blank()
+            faults[NAMED_ZONE] = unread & has_named_zone(cells.names)[cells.codes]
+            misfit = f"the time does not fit the format {time_format}"
+            faults[misfit if time_format else UNREAD_TIME] = unread
+        # Pairs are questions, which may well be about the future.
+        if self.kind != "pairs":
+            faults[FUTURE] = (times > self.now + 2 * DAY) & ~self._is_after_as_of(times)
+        return faults
+
+    def _is_after_as_of(self, times: Array) -> Array:
+        is_cut = self.as_of is not None and self.kind in EVENT_INPUTS
+        return times > self.as_of if is_cut else np.zeros(len(times), bool)
 
     def _read_lists(
         self, columns: Mapping[str, pa.ChunkedArray], batch: Batch, summary: Summary
-    ) -> dict[str, Array]:
-        faults = {}
-        for role in filter(columns.__contains__, ("event", "basket")):
-            entries = Coded.of(columns[role])
-            if role == "event":
-                entries = entries.respelled(normal_tag)
-                faults["the event is empty"] = entries.blank()
-            batch.lists[role] = Listed(np.arange(len(entries.codes), dtype=np.int32), entries)
+    ) -> Faults:
+        faults, named = {}, self.options.list_separator
         for single, normal_form in _NORMAL_FORMS.items():
             plural = f"{single}s"
             if single in columns:
-                entries = Coded.of(columns[single])
-                rows = np.arange(len(entries.codes), dtype=np.int32)
+                rows, entries = _listed(columns[single])
             elif plural in columns:
-                split = split_lists(plural, columns[plural], self._pattern(plural))
+                pattern = named_separator(named) if named else self.patterns.get(plural)
+                split = split_lists(plural, columns[plural], pattern)
                 rows, entries = split.rows, split.entries
                 faults[f'the {plural} are in brackets, but not as in ["a", "b"]'] = split.unreadable
                 if split.pattern:
@@ -113,32 +123,73 @@ class Cleaner:
             else:
                 continue
             batch.lists[single] = Listed(rows, entries.respelled(normal_form))
+        if "genres" in summary.evidence:
+            summary.genres = set(batch.lists["genre"].entries.names.to_pylist())
         return faults
-
-    def _pattern(self, role: str) -> str | None:
-        named = self.options.list_separator
-        return named_separator(named) if named else self.patterns.get(role)
 
     def _read_text(
         self, columns: Mapping[str, pa.ChunkedArray], batch: Batch, from_text: bool
     ) -> None:
+        named = [columns[TEXT]] if TEXT in columns else []
         if "title" in columns:
-            batch.titles = columns["title"].combine_chunks()
-            if from_text:
-                batch.titles = pc.utf8_trim_whitespace(batch.titles)
-        if not self.with_words:
-            return
-        # A year, a price or a count is no word, though a title may be a number.
-        texts = [
-            pc.replace_substring_regex(cells, _ONLY_A_NUMBER, "") if role != "title" else cells
-            for role, cells in columns.items()
-            if role.startswith(("title", "text"))
-        ]
-        if texts:
-            joined = pc.binary_join_element_wise(*texts, "\n", null_handling="replace")
-            found = pa.array(map(words, joined.to_pylist()), pa.list_(pa.string()))
-            rows = to_numpy(pc.list_parent_indices(found)).astype(np.int32)
-            batch.lists["word"] = Listed(rows, Coded.of(found.flatten()))
+            titles = columns["title"].combine_chunks()
+            batch.titles = pc.utf8_trim_whitespace(titles) if from_text else titles
+            named.insert(0, without_years(titles))
+        if self.with_words and named:
+            joined = pc.binary_join_element_wise(*named, "\n", null_handling="replace")
+            batch.lists["word"] = _words(joined)
+        if self.with_words and UNNAMED_TEXT in columns:
+            batch.lists["unnamed_word"] = _words(columns[UNNAMED_TEXT])
+
+
+def _read_ids(columns: Mapping[str, pa.ChunkedArray], batch: Batch, from_text: bool) -> Faults:
+    for role in filter(columns.__contains__, ID_ROLES):
+        coded = Coded.of(columns[role])
+        batch.ids[role] = coded.trimmed() if from_text else coded
+    return {EMPTY.format(role): coded.blank() for role, coded in batch.ids.items()}
+
+
+def _read_labels(columns: Mapping[str, pa.ChunkedArray], batch: Batch) -> Faults:
+    """Read the types of events, baskets, and what the rules need."""
+    faults = {}
+    for key, column in columns.items():
+        role, _, detail = key.partition(":")
+        if role == "event":
+            rows, entries = _listed(column)
+            batch.lists[key] = Listed(rows, entries.respelled(normal_tag))
+            faults[EMPTY.format(role)] = entries.blank()
+        elif role == "basket":
+            batch.lists[key] = _listed(column)
+        elif role == CONDITION:
+            batch.lists[key] = _listed(pc.if_else(column, "true", ""))
+        elif role == ATTRIBUTE:
+            list_role, _, name = detail.partition(":")
+            rows, entries = batch.lists[list_role[:-1]] if list_role else _listed(column)
+            batch.lists[f"{ATTRIBUTE}:{name}"] = Listed(rows, entries.trimmed())
+        elif role == FAULT:
+            for reason in pc.unique(column).drop_null().to_pylist():
+                faults[reason] = to_numpy(pc.equal(column, reason).fill_null(False))
+    return faults
+
+
+def _listed(column: pa.ChunkedArray) -> Listed:
+    """An array gives its entries, and any other cell is one entry."""
+    if not pa.types.is_list(column.type):
+        return Listed(np.arange(len(column), dtype=np.int32), Coded.of(column))
+    lists = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    rows = to_numpy(pc.list_parent_indices(lists)).astype(np.int32)
+    return Listed(rows, Coded.of(lists.flatten()))
+
+
+def _words(texts: pa.ChunkedArray) -> Listed:
+    return _listed(pa.array(map(words, texts.to_pylist()), pa.list_(pa.string())))
+
+
+def _is_marked(column: pa.ChunkedArray, numbers: Array, marker: str) -> Array:
+    if np.isfinite(value := parse_numbers(pa.chunked_array([[marker]]))[0]):
+        return np.equal(numbers, value)
+    cells = Coded.of(column).trimmed()
+    return to_numpy(pc.equal(pc.utf8_lower(cells.names), marker.lower()))[cells.codes]
 
 
 def _only(batch: Batch, keep: Array) -> Batch:
@@ -157,22 +208,20 @@ def _only(batch: Batch, keep: Array) -> Batch:
     )
 
 
-def _not_blank(table: pa.Table, rows: Array) -> Array:
-    """Leave out the rows with nothing in them, which are no fault."""
-    filled = np.zeros(len(rows), bool)
-    for cells in table.take(rows).columns if len(rows) else []:
-        is_text = pa.types.is_string(cells.type)
-        filled |= ~Coded.of(cells).blank() if is_text else to_numpy(cells.is_valid())
-    return rows[filled]
+def _count(batch: Batch, summary: Summary) -> None:
+    summary.rows = len(next(iter(batch.ids.values())).codes)
+    summary.list_entries = sum(len(listed.rows) for listed in batch.lists.values())
+    summary.lists = set(batch.lists)
+    numbers = dict(batch.numbers)
+    if "rating" in numbers:
+        numbers["rating"] = numbers["rating"][~np.isnan(numbers["rating"])]
+        summary.unrated = summary.rows - len(numbers["rating"])
+        summary.rating_counts = count_ratings(numbers["rating"])
+    summary.ranges = {r: (float(v.min()), float(v.max())) for r, v in numbers.items() if len(v)}
+    summary.digits = {role: _digits(coded.names) for role, coded in batch.ids.items()}
 
 
-def _row_texts(raw: RawBatch, rows: Array) -> list[str]:
-    columns = [column.to_pylist() for column in raw.table.take(rows).columns] if len(rows) else []
-    return [
-        raw.separator.join("" if cell is None else str(cell) for cell in cells)
-        for cells in zip(*columns, strict=True)
-    ]
-
-
-def _short(row: str) -> str:
-    return row if len(row) <= _LONGEST_ROW_SHOWN else row[:_LONGEST_ROW_SHOWN] + "…"
+def _digits(ids: pa.Array) -> int | None:
+    if not pc.all(pc.match_substring_regex(ids, _WHOLE_NUMBER), min_count=0).as_py():
+        return None
+    return int(pc.max(pc.binary_length(ids)).as_py() or 0)

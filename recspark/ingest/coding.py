@@ -30,6 +30,9 @@ class Coded:
         """Change every name; the work grows with the distinct names, not the rows."""
         return Coded(self.codes, pa.array(map(spell, self.names.to_pylist()), pa.string()))
 
+    def trimmed(self) -> "Coded":
+        return Coded(self.codes, pc.utf8_trim_whitespace(self.names))
+
     def blank(self) -> Array:
         return to_numpy(pc.equal(pc.utf8_trim_whitespace(self.names), ""))[self.codes]
 
@@ -69,3 +72,9 @@ def text_bytes(text: pa.Array) -> memoryview:
     """Return the values of a string or binary array, back to back."""
     content, offsets = text_buffers(text)
     return content[offsets[0] : offsets[-1]].data
+
+
+def joined_lines(lines: pa.Array) -> bytes:
+    """Return the values of a string or binary array, each followed by a line break."""
+    empty, line_break = (pa.scalar(text, lines.type) for text in ("", "\n"))
+    return bytes(text_bytes(pc.binary_join_element_wise(lines, empty, line_break)))

@@ -1,114 +1,161 @@
 """How users' column names map onto the table contracts."""
 
 import re
-import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from recspark.errors import DataError
-from recspark.inputs import INPUTS
+from recspark.ingest.headers import candidates, mentioned, named_position, plain
+from recspark.inputs import INPUTS, ITEM_FILTERS
 from recspark.settings import flag
 
 NO_COLUMN = "none"
+ID_ROLES = ("user", "item")
+LIST_ROLES = ("tags", "genres")
+# These roles may have several columns, each of which is matched as `ROLE:DETAIL`.
+TEXT, UNNAMED_TEXT, ATTRIBUTE, CONDITION = "text", "unnamed_text", "attribute", "condition"
 
-# Tiers of names for a role. A later tier counts only when no earlier one matches.
-_ALIASES = {
-    "item": (("item",), ("movie", "artist", "book", "anime", "product"), ("url",)),
-    "time": (("time", "timestamp", "unixtimestamp"), ("date", "datetime")),
-    "event": (("event", "eventtype"),),
-    "title": (("title",), ("name",)),
-}
-# In a table that is all about items or users, a bare `id` is its key; `url` is then a mere link.
-_ONE_ID_ALIASES = {
-    "item": (*_ALIASES["item"][:2], ("id",), ("url",)),
-    "user": (("user",), ("id",)),
-    "genres": (("genres",), ("genre",)),
-}
+_PANDAS_INDEX = re.compile(r"__index_level_\d+__|Unnamed: \d+")
+_NAME_OF_A_TIME = re.compile(r"(?i)time|date|created|when|(\b|_)(at|on|ts|dt|day)$")
 
 
-def plain(header: str) -> str:
-    """Reduce a header to what identifies it: `User_ID` and `userId` are both `user`."""
-    letters = re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", header).lower())
-    return re.sub(r"(?<=.)ids?$", "", letters)
+@dataclass(frozen=True)
+class RuleColumns:
+    """What the rules of a run need from an input. An `optional` attribute may be missing."""
+
+    attributes: Sequence[str] = ()
+    optional: Sequence[str] = ()
+    conditions: Sequence[str] = ()
 
 
-def candidates(kind: str, role: str, headers: Sequence[str]) -> list[int]:
-    """Return the positions of the headers that best match a role."""
-    aliases = _ALIASES | (_ONE_ID_ALIASES if len(INPUTS[kind].required) == 1 else {})
-    names = [plain(header) for header in headers]
-    for tier in aliases.get(role, ((role,),)):
-        if found := [position for position, name in enumerate(names) if name in tier]:
-            return found
-    return []
-
-
-def named_position(name: str, headers: Sequence[str]) -> int | None:
-    """Find the column that a user named, by its header or by its number from 1."""
-    for same in (str, plain):
-        for position, header in enumerate(headers):
-            if same(header) == same(name):
-                return position
-    return int(name) - 1 if name.isdecimal() and 0 < int(name) <= len(headers) else None
+NO_RULES = RuleColumns()
 
 
 @dataclass(frozen=True)
 class ColumnMatcher:
-    """Finds the columns of one input. `named` is None for a DataFrame, which has no options."""
+    """Finds the columns of one input. `named` has those that the user chose, by role."""
 
     kind: str
-    named: Mapping[str, str] | None = None
+    named: Mapping[str, str]
     uses_time: bool = False
+    rules: RuleColumns = NO_RULES
+    where: str | None = None
 
-    def match(self, origin: str, headers: Sequence[str]) -> dict[str, int]:
-        """Map each role to a position. Text columns become `text0`, `text1` and so on."""
-        named = self.named or {}
-        contract = INPUTS[self.kind]
-        found = {
-            role: self._position(origin, headers, name)
-            for role, name in named.items()
-            if name != NO_COLUMN and role != "text"
-        }
-        for role in contract.roles:
+    @property
+    def conditions(self) -> list[str]:
+        return [*([self.where] if self.where else []), *self.rules.conditions]
+
+    def match(
+        self, origin: str, headers: Sequence[str], times: Collection[int] = ()
+    ) -> dict[str, int]:
+        """Map each role to a position. `times` has the columns that are seen to hold times."""
+        found = self._roles(origin, headers)
+        spare = [
+            at
+            for at, name in enumerate(headers)
+            if at not in found.values() and name and not _PANDAS_INDEX.fullmatch(name)
+        ]
+        roles = {role.partition(":")[0] for role in found}
+        for choice in INPUTS[self.kind].required:
+            if roles.isdisjoint(choice):
+                problem = f"has no {' or '.join(choice)} column"
+                raise self._error(origin, problem, choice[0], headers, spare)
+        timed = [at for at in spare if at in times or _NAME_OF_A_TIME.search(headers[at])]
+        missed = [role for role in self._easily_missed() if role not in {*roles, *self.named}]
+        if spare and missed:
+            role = "time" if timed and "time" in missed else missed[0]
+            likely = (timed or spare) if role == "time" else [a for a in spare if a not in timed]
+            raise self._error(origin, f"has no {role} column", role, headers, likely, True)
+        found |= self._attributes(origin, headers, found)
+        if self.kind in ITEM_FILTERS and "item" not in self.named:
+            self._refuse_unused(origin, headers, found, spare)
+        return found | self._text(origin, headers, spare)
+
+    def has_use_for(self, header: str) -> bool:
+        """Say whether a role, a rule or a condition would take a column with this name."""
+        asked = (*self.named.values(), *self.rules.attributes, *self.rules.optional)
+        return (
+            plain(header) in map(plain, asked)
+            or any(candidates(self.kind, role, [header]) for role in INPUTS[self.kind].roles)
+            or any(mentioned(condition, [header]) for condition in self.conditions)
+        )
+
+    def _roles(self, origin: str, headers: Sequence[str]) -> dict[str, int]:
+        found: dict[str, int] = {}
+        for role, name in self.named.items():
+            if name != NO_COLUMN and role != TEXT:
+                positions = self._positions(origin, headers, name, role in LIST_ROLES)
+                several = {f"{role}:{headers[at]}": at for at in positions}
+                found |= several if len(several) > 1 else {role: positions[0]}
+        for role in INPUTS[self.kind].roles:
             named_twin = role.removesuffix("s") in found or f"{role}s" in found
-            if role in named or role == "text" or (named_twin and self.kind == "taggings"):
+            if role in self.named or role == TEXT or (named_twin and self.kind == "taggings"):
                 continue
             free = ["" if at in found.values() else name for at, name in enumerate(headers)]
             matches = candidates(self.kind, role, free)
             if len(matches) > 1:
-                raise self._error(
-                    origin, f"has more than one {role} column", role, headers, matches
-                )
+                problem = f"has more than one {role} column"
+                raise self._error(origin, problem, role, headers, matches)
             if matches:
                 found[role] = matches[0]
-
-        spare = [at for at, name in enumerate(headers) if at not in found.values() and name]
-        for choice in contract.required:
-            if not any(role in found for role in choice):
-                problem = f"has no {' or '.join(choice)} column"
-                raise self._error(origin, problem, choice[0], headers, spare)
-        for role in self._easily_missed():
-            if spare and role not in found and role not in named:
-                raise self._error(origin, f"has no {role} column", role, headers, spare, True)
-        if "text" in contract.roles and named.get("text") != NO_COLUMN:
-            if "text" in named:
-                spare = [self._position(origin, headers, name) for name in named["text"].split("+")]
-            found |= {f"text{number}": position for number, position in enumerate(spare)}
         return found
 
     def _easily_missed(self) -> list[str]:
-        if self.kind == "ratings":
-            return ["rating", "time"]
-        if self.kind == "events":
-            return ["event", "time"]
-        return ["time"] if self.uses_time and self.kind in ("taggings", "pairs") else []
+        always = {"ratings": ["rating", "time"], "events": ["event", "time"]}
+        is_timed = self.uses_time and self.kind in ("taggings", "pairs")
+        return always.get(self.kind, ["time"] if is_timed else [])
 
-    def _position(self, origin: str, headers: Sequence[str], name: str) -> int:
-        position = named_position(name, headers)
-        if position is None:
+    def _attributes(
+        self, origin: str, headers: Sequence[str], found: Mapping[str, int]
+    ) -> dict[str, int]:
+        """An attribute that is the list of tags or genres is matched as `attribute:ROLE:NAME`."""
+        lists = {found[role]: role for role in LIST_ROLES if role in found}
+        by_role = {key.partition(":")[0]: at for key, at in found.items()}
+        attributes = {}
+        for name in (*self.rules.attributes, *self.rules.optional):
+            at = by_role[name] if name in by_role else named_position(name, headers)
+            if at is not None:
+                role = name if name in LIST_ROLES and name in by_role else lists.get(at, "")
+                attributes[f"{ATTRIBUTE}:{role}:{name}"] = at
+            elif name in self.rules.attributes:
+                raise no_column(origin, f"{name}, which a rule names", headers)
+        return attributes
+
+    def _refuse_unused(
+        self, origin: str, headers: Sequence[str], found: Mapping[str, int], spare: list[int]
+    ) -> None:
+        used = {*found.values(), *mentioned(self.where, headers)}
+        if unused := [headers[at] for at in spare if at not in used]:
+            item = headers[found["item"]]
+            select = f"{self.kind}.select({item!r})"
+            only_items = flag(self.kind, "column", value={"item": item}, in_python=select)
+            where = flag(self.kind, "where", in_python=f"{self.kind}.where(...)")
             raise DataError(
-                f"{origin} has no column {name}. Its columns are: {', '.join(headers)}."
+                f"{origin} has columns that no rule uses: {', '.join(unused)}.\n"
+                f"Choose its rows by them with {where}, or ignore them with {only_items}"
             )
-        return position
+
+    def _text(self, origin: str, headers: Sequence[str], spare: list[int]) -> dict[str, int]:
+        named = self.named.get(TEXT)
+        if TEXT not in INPUTS[self.kind].roles or named == NO_COLUMN:
+            return {}
+        if named:
+            return {f"{TEXT}:{at}": at for at in self._positions(origin, headers, named, True)}
+        # A column that is called `text` has been named, which is all that a DataFrame can do.
+        return {f"{TEXT if plain(headers[at]) == TEXT else UNNAMED_TEXT}:{at}": at for at in spare}
+
+    def _positions(self, origin: str, headers: Sequence[str], name: str, many: bool) -> list[int]:
+        """Find a column or, where `many` may be, several: `a+b`, or `a..d` for all between."""
+        if many and name not in headers:
+            if "+" in name:
+                names = name.split("+")
+                return [at for one in names for at in self._positions(origin, headers, one, True)]
+            if len(ends := name.split("..")) == 2:
+                found = [self._positions(origin, headers, end, False)[0] for end in ends]
+                return list(range(min(found), max(found) + 1))
+        if (position := named_position(name, headers)) is None:
+            raise no_column(origin, name, headers)
+        return [position]
 
     def _error(
         self,
@@ -120,10 +167,14 @@ class ColumnMatcher:
         optional: bool = False,
     ) -> DataError:
         example = headers[likely[0]] if likely else "NAME"
-        option = flag(self.kind, "column")
-        if self.named is None:
-            cure = f"Call the right column {role}, and select only the columns to use."
-        else:
-            cure = f"Name it with {option} {role}={example}"
-            cure += f", or say there is none with {option} {role}={NO_COLUMN}" if optional else ""
+        rename = f"{self.kind}.withColumnRenamed({example!r}, {role!r})"
+        cure = f"Name it with {flag(self.kind, 'column', value={role: example}, in_python=rename)}"
+        if optional:
+            select = "a select of only the columns to use"
+            none = flag(self.kind, "column", value={role: NO_COLUMN}, in_python=select)
+            cure += f", or say there is none with {none}"
         return DataError(f"{origin} {problem}. Its columns are: {', '.join(headers)}.\n{cure}")
+
+
+def no_column(origin: str, name: str, headers: Sequence[str]) -> DataError:
+    return DataError(f"{origin} has no column {name}. Its columns are: {', '.join(headers)}.")

@@ -4,8 +4,9 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
+from recspark.ingest.casts import id_from_text
+from recspark.ingest.columns import ID_ROLES
 from recspark.ingest.dataset import Dataset
-from recspark.ingest.source import ID_ROLES, id_from_text
 from recspark.inputs import INPUTS, ITEM_FILTERS
 
 # The most digits that always fit.

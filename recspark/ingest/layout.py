@@ -7,7 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from recspark.errors import DataError
-from recspark.ingest.columns import NO_COLUMN, ColumnMatcher, candidates, named_position
+from recspark.ingest.columns import ID_ROLES, NO_COLUMN, ColumnMatcher
+from recspark.ingest.headers import candidates, named_position, plain
 from recspark.ingest.options import Input
 from recspark.inputs import INPUTS
 from recspark.settings import flag
@@ -16,7 +17,9 @@ from recspark.settings import flag
 UNIT_SEPARATOR = "\x1f"
 _LINES_SEARCHED = 50
 _ID_LIKE = re.compile(r"[\w.@-]*\d[\w.@-]*|\w+://\S+")
-_DATE_LIKE = re.compile(r"\d+[-.]\d+[-.]\d+\S*")
+_DATE_LIKE = re.compile(r"\d+[-./]\d+[-./]\d+(\S*| \d\d?:.*)")
+_TIME_LIKE = re.compile(rf"{_DATE_LIKE.pattern}|\d{{9}}")
+_NUMBERS = ("rating", "weight", "time", "rank")
 
 # The usual MovieLens and Delicious layouts, by input and number of columns.
 _HEADERLESS = {
@@ -25,6 +28,7 @@ _HEADERLESS = {
     ("ratings", 2): ("user", "item"),
     ("ratings", 3): ("user", "item", "rating"),
     ("ratings", 4): ("user", "item", "rating", "time"),
+    ("events", 2): ("user", "item"),
     ("items", 3): ("item", "title", "genres"),
     ("pairs", 2): ("user", "item"),
     ("pairs", 3): ("user", "item", "time"),
@@ -36,12 +40,17 @@ _HEADERLESS = {
 
 @dataclass(frozen=True)
 class Layout:
-    """`not_data` has the header and the lines above it, which are dropped wherever they stand."""
+    """`roles` has positions in the `headers`, or past them, in the `keys` of the file's folders.
+
+    The `header` and the `titles` above it are lines that are no rows, wherever they stand.
+    """
 
     separator: str
     headers: tuple[str, ...]
-    roles: tuple[tuple[str, int], ...]
-    not_data: tuple[str, ...]
+    keys: tuple[str, ...]
+    roles: Mapping[str, int]
+    header: str | None
+    titles: tuple[str, ...]
 
     @property
     def delimiter(self) -> str:
@@ -53,7 +62,9 @@ class Layout:
         return self.separator in (",", ";")
 
 
-def find_layout(origin: str, head: str, matcher: ColumnMatcher, options: Input) -> Layout | None:
+def find_layout(
+    origin: str, head: str, matcher: ColumnMatcher, options: Input, keys: Sequence[str] = ()
+) -> Layout | None:
     """Return the layout of a file that begins with `head`, or None if it has no rows."""
     lines = [line for line in re.split(r"\r\n?|\n", head) if line.strip(" \t,;|\ufeff")]
     lines = [line.removeprefix("\ufeff") for line in lines[:_LINES_SEARCHED]]
@@ -63,10 +74,24 @@ def find_layout(origin: str, head: str, matcher: ColumnMatcher, options: Input) 
     separators = [given or _sniff(line) for line in lines]
     rows = [_cells(line, separator) for line, separator in zip(lines, separators, strict=True)]
 
+    def layout(separator: str, headers: Sequence[str], at: int, has_header: bool) -> Layout:
+        if matcher.kind == "deny_items" and separator == UNIT_SEPARATOR:
+            # Taken whole, a row such as `42,recalled` would deny nothing.
+            separator = next((s for s in separators[at:] if s != UNIT_SEPARATOR), ",")
+        cells = [_cells(line, separator) for line in lines]
+        below = cells[at + has_header :]
+        own = {plain(header) for header in headers if has_header}
+        added = tuple(key for key in keys if plain(key) not in own)
+        times = [n for row in below[:1] for n, cell in enumerate(row) if _TIME_LIKE.match(cell)]
+        roles = matcher.match(origin, [*headers, *added], times)
+        titles = [lines[n] for n in range(at) if _is_title(cells[n], headers, roles, below)]
+        header = lines[at] if has_header else None
+        return Layout(separator, tuple(headers), added, roles, header, tuple(titles))
+
     known = [0 if _is_data(row) else _roles_named(matcher, row) for row in rows]
     if max(known) and options.header is not False:
         at = known.index(max(known))
-        return _layout(origin, matcher, separators[at], rows[at], lines[: at + 1])
+        return layout(separators[at], rows[at], at, True)
 
     separator = Counter(reversed(separators)).most_common(1)[0][0]
     rows = [_cells(line, separator) for line in lines]
@@ -77,62 +102,76 @@ def find_layout(origin: str, head: str, matcher: ColumnMatcher, options: Input) 
     first = rows[at]
     recurs = any(row[0] == first[0] for row in rows[at + 1 :] if row != first)
     if options.header or (options.header is None and not _is_data(first) and not recurs):
-        return _unknown_header(origin, matcher, options, separator, first, lines[: at + 1])
-    if matcher.kind == "taggings":
-        width = max(width, 3)
-    width = max(width, *(len(_without_blank_end(row)) for row in rows[at : at + 1]))
-    return _layout(
-        origin, matcher, separator, _usual_names(origin, matcher, width, separator), lines[:at]
+        yes, no = (flag(matcher.kind, "header", value=value) for value in (True, False))
+        try:
+            found = layout(separator, first, at, True)
+        except DataError as error:
+            raise DataError(
+                f"{error.args[0]}\nIf that row is data and no header, add {no}."
+            ) from None
+        if options.header is None and _named(matcher) and all(_numbered(matcher)):
+            raise DataError(
+                f"{origin}: it is not clear whether {', '.join(first)} is a header.\n"
+                f"Say so with {yes} or {no}."
+            )
+        return found
+    width = max(width, len(_without_blank_end(first)), 3 if matcher.kind == "taggings" else 1)
+    return layout(separator, _usual_names(origin, matcher, width, separator), at, False)
+
+
+def begins_alike(head: str, layout: Layout) -> bool:
+    """Say whether a file plainly has another's layout, which is quicker than finding its own."""
+    line = re.split(r"[\r\n]", head, maxsplit=1)[0].removeprefix("\ufeff")
+    if layout.header is not None:
+        return line == layout.header
+    cells = _cells(line, layout.separator) if line else []
+    return len(cells) == len(layout.headers) and all(cells) and _is_data(cells)
+
+
+def _is_title(
+    cells: list[str], headers: Sequence[str], roles: Mapping[str, int], below: list[list[str]]
+) -> bool:
+    """Say whether a line above the header, or above the first full row, cannot be a row."""
+    width, filled = len(_without_blank_end(list(headers))), len(_without_blank_end(cells))
+    places = [at for role, at in roles.items() if role in ID_ROLES and at < width]
+    ids = [cells[at] if at < len(cells) else "" for at in places]
+    if width == 1:
+        return filled > 1 and not _is_data(cells[:1])
+    if filled < 2 or any(map(_DATE_LIKE.fullmatch, ids)):
+        return not (filled == 1 and _is_data(cells[:1]))
+    if filled >= width or _is_data(ids):
+        return False
+    lacks_a_number = any(
+        at >= filled for role, at in roles.items() if role in _NUMBERS and at < width
     )
+    others_look_like_ids = all(_is_data([r[at] for at in places if at < len(r)]) for r in below)
+    return lacks_a_number or not all(ids) or (bool(below) and others_look_like_ids)
 
 
-def _layout(
-    origin: str, matcher: ColumnMatcher, separator: str, headers: Sequence[str], above: list[str]
-) -> Layout:
-    roles = matcher.match(origin, headers)
-    return Layout(separator, tuple(headers), tuple(roles.items()), tuple(above))
-
-
-def _unknown_header(
-    origin: str,
-    matcher: ColumnMatcher,
-    options: Input,
-    separator: str,
-    first: list[str],
-    above: list[str],
-) -> Layout:
-    option = flag(matcher.kind, "header")
-    try:
-        layout = _layout(origin, matcher, separator, first, above)
-    except DataError as error:
-        raise DataError(f"{error}\nIf that row is data and no header, add {option} no.") from None
-    if options.header is None and all(name.isdecimal() for name in _named(matcher).values()):
-        raise DataError(
-            f"{origin}: it is not clear whether {', '.join(first)} is a header.\n"
-            f"Say so with {option} yes or {option} no."
-        )
-    return layout
+def _numbered(matcher: ColumnMatcher) -> list[bool]:
+    return [bool(re.fullmatch(r"\d[\d+.]*", name)) for name in _named(matcher).values()]
 
 
 def _usual_names(origin: str, matcher: ColumnMatcher, width: int, separator: str) -> Sequence[str]:
-    if any(name.isdecimal() for name in _named(matcher).values()):
+    if any(_numbered(matcher)):
         return [str(number + 1) for number in range(width)]
     names = _HEADERLESS.get((matcher.kind, width))
     # Between tabs, the third of four columns is as likely to be a list of tags as one tag.
     if names is None or ("tag" in names and separator == "\t"):
-        roles = [choice[0] for choice in INPUTS[matcher.kind].required]
-        example = " ".join(
-            f"{flag(matcher.kind, 'column')} {r}={n + 1}" for n, r in enumerate(roles)
-        )
+        roles = {choice[0]: n + 1 for n, choice in enumerate(INPUTS[matcher.kind].required)}
+        flags = flag("items", "column", value={"genres": "FIRST..LAST"})
         raise DataError(
             f"{origin} has no header, and {width} column{'s' * (width > 1)} in no usual layout.\n"
-            f"Number them, as in {example}, or give {flag(matcher.kind, 'separator')}."
+            f"Number them, as in {flag(matcher.kind, 'column', value=roles)}, "
+            f"or give {flag(matcher.kind, 'separator')}."
+            + f"\nA column of 0 and 1 for each genre is read as in {flags}"
+            * (matcher.kind == "items" and width > 4)
         )
     return names
 
 
 def _named(matcher: ColumnMatcher) -> Mapping[str, str]:
-    return {role: name for role, name in (matcher.named or {}).items() if name != NO_COLUMN}
+    return {role: name for role, name in matcher.named.items() if name != NO_COLUMN}
 
 
 def _roles_named(matcher: ColumnMatcher, cells: list[str]) -> int:
@@ -148,7 +187,7 @@ def _roles_named(matcher: ColumnMatcher, cells: list[str]) -> int:
             and named_position(named[role], cells) is not None
         )
     }
-    ids = {"user", "item"} & set(contract.roles)
+    ids = {choice[0] for choice in contract.required} & set(ID_ROLES)
     return len(found) if ids <= found or len(found) > 1 else 0
 
 

@@ -63,8 +63,10 @@ class ReadOptions(Settings):
     column: dict[str, str] = setting(
         {}, "the column for a role, by header or by number, or none: user=member, time=none"
     )
+    where: str | None = setting(None, "keep the rows for which this Spark SQL condition holds")
     list_separator: str | None = setting(None, "what separates tags or genres; found by default")
     time_format: str | None = setting(None, f"a strptime format, or one of {', '.join(TIME_UNITS)}")
+    unrated: object = setting(None, 'the rating that means "not rated", such as -1, or none')
     max_bad_share: float = setting(
         0.0, "the share of malformed rows to set aside in a rejects table", at_least=0, at_most=1
     )
@@ -75,6 +77,8 @@ class ReadOptions(Settings):
             str(self.time_format)
         ):
             yield f"time_format must be like %d/%m/%Y, or one of {', '.join(TIME_UNITS)}."
+        if not isinstance(self.unrated, str | int | float | None):
+            yield "unrated must be a number or a word."
         if self.list_separator in _NO_SEPARATORS:
             yield f"list_separator cannot be {self.list_separator!r}."
 
@@ -97,6 +101,10 @@ class Input(ReadOptions, Location):
             yield f"encoding {self.encoding} is unknown. Try utf-8, latin-1, cp1252, gbk or utf-16."
         if self.separator in _NO_SEPARATORS:
             yield f"separator cannot be {self.separator!r}."
+
+    def lines_are_bytes(self) -> bool:
+        """Say whether lines can be found without decoding the text, as they cannot in UTF-16."""
+        return "a\n".encode(self.encoding).endswith(b"a\n")
 
     def column_separator(self) -> str | None:
         return self.separator and _SEPARATOR_NAMES.get(self.separator, self.separator)

@@ -1,21 +1,32 @@
 """Opens a user's input, wherever it is and whatever its format."""
 
-import codecs
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
+from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
-from recspark.errors import DataError
-from recspark.files import Entry, HadoopFiles, is_hidden, literal_path
-from recspark.ingest.columns import ColumnMatcher
-from recspark.ingest.delimited import undecodable
+from recspark.distributed.workspace import Workspace
+from recspark.ingest.columns import NO_RULES, ColumnMatcher, RuleColumns
+from recspark.ingest.listing import Listing, list_files
 from recspark.ingest.options import Input
+from recspark.ingest.partitions import wanted_files
 from recspark.ingest.signatures import format_of
-from recspark.ingest.source import UNPARSED, Source, typed_source
+from recspark.ingest.source import Source, typed_source
+from recspark.ingest.structured_files import StructuredFiles
+from recspark.ingest.table_formats import through_table_format
 from recspark.ingest.text_files import TextFiles
+from recspark.ingest.text_reader import HEAD_BYTES
+from recspark.settings import Resources
 
 _FORMAT_NAMES = {"tsv": "csv", "text": "csv", "jsonl": "json", "ndjson": "json"}
-_FILE_FORMATS = ("csv", "json", "parquet", "orc")
+_FILE_FORMATS = (None, "csv", "json", "parquet", "orc")
+_SESSION_SETTINGS = {
+    # pandas writes times in nanoseconds, which Spark otherwise refuses.
+    "spark.sql.legacy.parquet.nanosAsLong": "true",
+    # Spark would start a task for each file that a glob matches.
+    "spark.sql.sources.parallelPartitionDiscovery.parallelism": "32",
+}
 
 
 @dataclass(frozen=True)
@@ -23,62 +34,75 @@ class Reader:
     """`skipped` has the paths that recspark itself publishes, in case they lie inside an input."""
 
     spark: SparkSession
-    files: HadoopFiles
     skipped: frozenset[str] = frozenset()
 
-    def open(self, kind: str, options: Input, uses_time: bool) -> Source:
-        matcher = ColumnMatcher(kind, options.column, uses_time)
-        named_format = options.format and _FORMAT_NAMES.get(
-            options.format.lower(), options.format.lower()
-        )
-        reader = self.spark.read.options(**options.spark_options())
-        origin = ", ".join(options.path) or options.table or f"the {kind} source"
-        if options.table:
-            frame = reader.table(options.table)
-        elif not options.path or named_format not in (None, *_FILE_FORMATS):
-            frame = reader.load(list(options.path) or None, options.format)
-        else:
-            found = [self._find(path) for path in options.path]
-            entries, files = ([e for pair in found for e in pair[n]] for n in (0, 1))
-            head = self.files.head(files[0].path, 64) if files else b""
-            file_format = named_format or format_of(origin, head)
-            if file_format == "csv":
-                return TextFiles(self.spark, self.files, matcher, options).open(files)
-            # Spark finds partition columns only when it is given their folder.
-            roots = files if file_format == "json" or self._holds_skipped(entries) else entries
-            paths = [literal_path(entry.path) for entry in roots]
-            if file_format == "json":
-                return self._json(paths, head, matcher, options)
-            frame = reader.load(paths, file_format)
-        return typed_source(frame, matcher, origin, options)
-
-    def _find(self, path: str) -> tuple[list[Entry], list[Entry]]:
-        entries = self.files.matching(path)
-        if not entries:
-            raise DataError(f"{path} does not exist, and matches no file.")
-        visible = [entry for entry in entries if not is_hidden(entry.name) or entry.is_folder]
-        if not visible:
-            raise DataError(
-                f"{path}: Spark skips a file whose name starts with _ or a dot. Rename it."
-            )
-        return visible, [file for file in self.files.data_files(visible, self.skipped) if file.size]
-
-    def _holds_skipped(self, entries: list[Entry]) -> bool:
-        return any(f"{path}/".startswith(f"{e.path}/") for path in self.skipped for e in entries)
-
-    def _json(
-        self, paths: list[str], head: bytes, matcher: ColumnMatcher, options: Input
+    def open(
+        self, kind: str, options: Input, uses_time: bool, rules: RuleColumns = NO_RULES
     ) -> Source:
-        reader = self.spark.read.options(
-            primitivesAsString=True,
-            columnNameOfCorruptRecord=UNPARSED,
-            multiLine=options.multiline or head.lstrip(b"\xef\xbb\xbf \r\n").startswith(b"["),
-        )
-        if codecs.lookup(options.encoding).name != "utf-8":
-            reader = reader.option("encoding", options.encoding.replace("latin-1", "latin1"))
-        frame = reader.options(**options.spark_options()).json(paths)
-        if frame.columns == [UNPARSED]:
-            raise DataError(
-                undecodable(options.path[0], matcher.kind, f"JSON in {options.encoding}")
+        for name, value in _SESSION_SETTINGS.items():
+            # Some platforms forbid settings.
+            with suppress(PySparkException):
+                self.spark.conf.set(name, value)
+        matcher = ColumnMatcher(kind, options.column, uses_time, rules, options.where)
+        origin = ", ".join(options.path) or options.table or f"the {kind} source"
+        if options.table or not options.path or _named_format(options) not in _FILE_FORMATS:
+            # Without this, a JDBC time that has no zone would be read in that of the JVM.
+            defaults = {"preferTimestampNTZ": "true"} if _named_format(options) == "jdbc" else {}
+            reader = self.spark.read.options(**(defaults | options.spark_options()))
+            frames = (
+                [reader.table(options.table)]
+                if options.table
+                else [reader.load(path, options.format) for path in options.path or [None]]
             )
-        return typed_source(frame, matcher, ", ".join(options.path), options, True)
+            names = options.path or [origin]
+            sources = [
+                typed_source(frame, matcher, name, options)
+                for frame, name in zip(frames, names, strict=True)
+            ]
+            return _joined(origin, sources)
+
+        sources, taken = [], set()
+        for path in options.path:
+            listing = list_files(self.spark, path, options.spark_options(), self.skipped)
+            # A file that two paths reach is read once.
+            listing = replace(listing, files=[f for f in listing.files if f.uri not in taken])
+            taken |= {file.uri for file in listing.files}
+            sources.append(self._files(path, listing, matcher, options))
+        return _joined(origin, sources)
+
+    def _files(self, path: str, listing: Listing, matcher: ColumnMatcher, options: Input) -> Source:
+        files = wanted_files(listing, matcher, options.time_format)
+        if not files:
+            return Source(matcher.kind, path, [], options)
+        first = next((file for file in files if file.size), None)
+        head = listing.head(first, HEAD_BYTES) if first else b""
+        file_format = _named_format(options) or format_of((first or files[0]).name, head)
+        if file_format == "json" and not first:
+            return Source(matcher.kind, path, [], options)
+        if file_format == "csv":
+            cores = Workspace(self.spark, Resources()).cores
+            source = TextFiles(listing, matcher, options, cores).open(path, files, head)
+        else:
+            table = through_table_format(listing, matcher.kind, options.spark_options())
+            if table is not None:
+                return typed_source(table, matcher, path, options)
+            source = StructuredFiles(listing, matcher, options, file_format, head).open(path, files)
+        return replace(source, checks=[lambda _: listing.refuse_changes(), *source.checks])
+
+
+def _named_format(options: Input) -> str | None:
+    name = options.format and options.format.lower()
+    return _FORMAT_NAMES.get(name or "", name)
+
+
+def _joined(origin: str, sources: list[Source]) -> Source:
+    """Make one source of several paths. Ids keep their type if it is the same in all."""
+    with_rows = [source for source in sources if source.scans] or sources
+    id_types = {
+        role: kind
+        for role, kind in with_rows[0].id_types.items()
+        if all(source.id_types.get(role) == kind for source in with_rows)
+    }
+    scans = [scan for source in sources for scan in source.scans]
+    checks = [check for source in sources for check in source.checks]
+    return replace(sources[0], origin=origin, scans=scans, id_types=id_types, checks=checks)

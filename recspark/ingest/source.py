@@ -1,36 +1,29 @@
 """An input before it is read: DataFrames, and how their batches become named columns."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 import pyarrow as pa
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from recspark.errors import DataError
-from recspark.ingest.columns import ColumnMatcher
+from recspark.ingest.batch import FILE, RawBatch
+from recspark.ingest.casts import TIME_TYPES, portable
+from recspark.ingest.columns import ID_ROLES, NO_RULES, UNNAMED_TEXT, ColumnMatcher, RuleColumns
+from recspark.ingest.conditions import Conditions
+from recspark.ingest.listing import file_name
 from recspark.ingest.options import ReadOptions
+from recspark.ingest.refusals import NOT_JSON
+from recspark.ingest.roles import by_role
+from recspark.ingest.summary import Part, Reject, Summary
 
-# A batch this large keeps per-batch costs small and still fits a 1 GB heap.
-BATCH_BYTES = 40 << 20
-ID_ROLES = ("user", "item")
+# A batch this large keeps per-batch costs small and is not too much for one row of Spark.
+BATCH_BYTES = 16 << 20
 # The column in which Spark's JSON reader puts a line that it cannot parse.
 UNPARSED = "_unparsed"
-
-
-@dataclass(frozen=True)
-class RawBatch:
-    """Unchecked rows. `broken` holds (text, reason) for those that could not even be parsed."""
-
-    origin: str
-    table: pa.Table
-    roles: Mapping[str, int]
-    separator: str = ","
-    broken: list[tuple[str, str]] = field(default_factory=list)
-    fatal: str | None = None
-    # Text from a file is trimmed; a typed id never is.
-    from_text: bool = False
 
 
 @dataclass(frozen=True)
@@ -41,11 +34,14 @@ class Scan:
 
 @dataclass(frozen=True)
 class Source:
+    """`checks` run on the driver once the input has been read, and raise what they find."""
+
     kind: str
     origin: str
     scans: list[Scan]
     options: ReadOptions = field(default_factory=ReadOptions)
     id_types: Mapping[str, T.DataType] = field(default_factory=dict)
+    checks: list[Callable[[Summary], None]] = field(default_factory=list)
 
 
 def rebatched(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
@@ -61,52 +57,17 @@ def rebatched(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
         yield pa.Table.from_batches(held)
 
 
-def _id_as_text(column: Column, kind: T.DataType) -> Column:
-    return F.hex(column) if isinstance(kind, T.BinaryType) else column.cast("string")
-
-
-def id_from_text(column: Column, kind: T.DataType) -> Column:
-    return F.unhex(column) if isinstance(kind, T.BinaryType) else column.cast(kind)
-
-
-def _portable(origin: str, role: str, column: Column, kind: T.DataType) -> Column:
-    """Cast a column to one of the few types that the cleaning step knows."""
-    is_list = isinstance(kind, T.ArrayType)
-    if is_list and (role in ("tags", "genres") or role.startswith("text")):
-        words = column.cast("array<string>")
-        return F.array_join(words, " ") if role.startswith("text") else words
-    if not isinstance(kind, T.AtomicType | T.NullType):
-        raise DataError(f"{origin}: its {role} column is {kind.simpleString()}, not single values.")
-    if role in ID_ROLES:
-        # Integers become text after they are made distinct, which is far cheaper.
-        return column if isinstance(kind, T.IntegralType) else _id_as_text(column, kind)
-    if role == "time" and isinstance(kind, T.TimestampType | T.TimestampNTZType | T.DateType):
-        return column
-    if role in ("time", "rating", "weight", "rank") and isinstance(
-        kind, T.IntegralType | T.DoubleType
-    ):
-        return column
-    return column.cast("string")
-
-
-def _raw(origin: str, table: pa.Table, from_text: bool) -> RawBatch:
-    broken = []
-    if UNPARSED in table.column_names:
-        reason = "the line is not a JSON object in the expected --encoding"
-        broken = [(line, reason) for line in table[UNPARSED].drop_null().to_pylist()]
-        table = table.filter(table[UNPARSED].is_null()).drop_columns(UNPARSED)
-    roles = {role: at for at, role in enumerate(table.column_names)}
-    return RawBatch(origin, table, roles, ",", broken, from_text=from_text)
-
-
 def frame_source(
-    kind: str, frame: DataFrame, options: ReadOptions | None = None, uses_time: bool = False
+    kind: str,
+    frame: DataFrame,
+    options: ReadOptions | None = None,
+    uses_time: bool = False,
+    rules: RuleColumns = NO_RULES,
 ) -> Source:
     """Describe a DataFrame that was given to the Python API."""
     options = options or ReadOptions()
-    return typed_source(
-        frame, ColumnMatcher(kind, options.column or None, uses_time), kind, options
-    )
+    matcher = ColumnMatcher(kind, options.column, uses_time, rules, options.where)
+    return typed_source(frame, matcher, kind, options)
 
 
 def typed_source(
@@ -114,27 +75,56 @@ def typed_source(
     matcher: ColumnMatcher,
     origin: str,
     options: ReadOptions,
-    from_text: bool = False,
+    text_columns: Collection[str] = (),
 ) -> Source:
-    """Describe an input whose columns already have names and types."""
-    fields = frame.schema.fields
-    positions = matcher.match(origin, ["" if f.name == UNPARSED else f.name for f in fields])
-    if UNPARSED in frame.columns:
-        positions[UNPARSED] = frame.columns.index(UNPARSED)
-    kinds = {role: fields[position].dataType for role, position in positions.items()}
-    if "text" not in (matcher.named or {}):
+    """Describe an input that has a schema. `text_columns` are those that are text in the files."""
+    names, types = frame.columns, [field.dataType for field in frame.schema.fields]
+    headers = [name for name in names if name not in (UNPARSED, FILE)]
+    times = [at for at, kind in enumerate(types) if isinstance(kind, TIME_TYPES)]
+    roles = {
+        role: at
+        for role, at in matcher.match(origin, headers, times).items()
         # Of the columns that nothing claimed, only those with words in them are text.
-        wordy = (T.StringType, T.ArrayType)
-        kinds = {r: k for r, k in kinds.items() if isinstance(k, wordy) or not r.startswith("text")}
-    numbered = frame.toDF(*(f"c{position}" for position in range(len(fields))))
-    selected = numbered.select(
-        *(
-            _portable(origin, role, F.col(f"c{positions[role]}"), kind).alias(role)
-            for role, kind in kinds.items()
-        )
+        if not role.startswith(UNNAMED_TEXT) or _has_words(types[at])
+    }
+    is_json = UNPARSED in names
+    texts = [at for at, name in enumerate(headers) if name in text_columns]
+    conditions = Conditions(origin, matcher, options.time_format, headers, roles, texts)
+    numbered, verdicts = conditions.applied(
+        frame.toDF(*map("_{}".format, range(len(names)))), is_json
     )
-    scan = Scan(
-        selected, lambda batches: (_raw(origin, table, from_text) for table in rebatched(batches))
-    )
-    id_types = {role: kinds[role] for role in ID_ROLES if role in kinds}
+    columns = {role: portable(origin, role, f"_{at}", types[at]) for role, at in roles.items()}
+    columns |= verdicts | {n: F.col(f"_{names.index(n)}") for n in (UNPARSED, FILE) if n in names}
+    selected = numbered.select(*(c.alias(f"_{at}") for at, c in enumerate(columns.values())))
+
+    part = Part.of(origin, headers, roles)
+    scan = Scan(selected, partial(_decoded, part, list(columns), is_json))
+    id_types = {role: types[roles[role]] for role in ID_ROLES if role in roles}
     return Source(matcher.kind, origin, [scan], options, id_types)
+
+
+def _has_words(kind: T.DataType) -> bool:
+    return isinstance(kind.elementType if isinstance(kind, T.ArrayType) else kind, T.StringType)
+
+
+def _decoded(
+    part: Part, roles: list[str], is_json: bool, batches: Iterable[pa.RecordBatch]
+) -> Iterator[RawBatch]:
+    for found in rebatched(batches):
+        table, rejects = by_role(found, {role: at for at, role in enumerate(roles)}), []
+        if is_json:
+            unparsed = table.filter(table[UNPARSED].is_valid()).select([FILE, UNPARSED]).to_pylist()
+            rejects = [
+                Reject(file_name(r[FILE]), _used_keys(r[UNPARSED], part), NOT_JSON)
+                for r in unparsed
+            ]
+            table = table.filter(table[UNPARSED].is_null()).drop_columns(UNPARSED)
+        read = (at for at, role in enumerate(roles) if not role.startswith(("_", UNNAMED_TEXT)))
+        summary = Summary(parts=[part], has_nulls=any(found[at].null_count for at in read))
+        yield RawBatch(part.file, table, summary, rejects, from_text=is_json)
+
+
+def _used_keys(line: str, part: Part) -> str:
+    """Show only the entries that would be read, since the others may be private."""
+    keys = "|".join(map(re.escape, part.columns.values()))
+    return " … ".join(re.findall(rf'"(?:{keys})"\s*:\s*(?:"[^"]*"|[^,}}"]*)', line)) or "…"

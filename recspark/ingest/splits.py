@@ -1,63 +1,60 @@
-"""Executors read plain files on a mounted file system by themselves, in splits of whole lines.
+"""Executors read the files on a mounted file system by themselves, in splits of whole lines.
 
 Spark's reader would make a row of every line, which costs more than parsing it.
 """
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import BinaryIO
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
 
-from pyspark.sql import SparkSession
+import pyarrow as pa
 
-from recspark.frames import spread_over
-from recspark.ingest.delimited import Parser
-from recspark.ingest.source import BATCH_BYTES, RawBatch, Scan
+from recspark.ingest.layout import Layout
+from recspark.ingest.listing import InputFile
+from recspark.ingest.source import BATCH_BYTES
 
-# Spark's own default for a split.
-_TASK_BYTES = 128 << 20
-_LINE_BREAK = re.compile(b"[\r\n]")
+_LINE_BREAK = re.compile(b"\r\n?|\n")
 _SEARCH_BYTES = 64 << 10
 
 
 @dataclass(frozen=True)
 class Split:
-    """Both ends move on to the start of a line, so neighbours share none and miss none."""
+    """A whole file or, with its layout, a range of its bytes.
 
-    parser: Parser
-    path: str
-    start: int
-    end: int
+    Both ends of a range move on to the start of a line, so neighbours share none and miss none.
+    """
 
-    def read(self) -> RawBatch:
-        try:
-            with open(self.path, "rb") as file:
-                start, end = (_line_start(file, offset) for offset in (self.start, self.end))
-                file.seek(start)
-                return self.parser.parse(self.path, file.read(end - start))
-        except FileNotFoundError:
-            problem = f"{self.path} is gone, or is not on a file system that the executors share."
-            return replace(self.parser.parse(self.path, b""), fatal=problem)
+    file: InputFile
+    layout: Layout | None = None
+    start: int = 0
+    end: int = 0
+
+    def blocks(self) -> Iterator[bytes]:
+        with self.file.open() as stream:
+            if self.layout is None:
+                # Arrow sets aside as much memory as it is asked to read.
+                size = min(BATCH_BYTES, 16 * self.file.size)
+                yield from iter(lambda: stream.read(size), b"")
+            else:
+                start, end = (_line_start(stream, offset) for offset in (self.start, self.end))
+                stream.seek(start)
+                yield stream.read(end - start)
 
 
-def _line_start(file: BinaryIO, offset: int) -> int:
-    file.seek(offset)
-    while offset and (block := file.read(_SEARCH_BYTES)):
-        if found := _LINE_BREAK.search(block):
+def _line_start(file: pa.NativeFile, offset: int) -> int:
+    while offset and (block := file.read_at(_SEARCH_BYTES + 1, offset)):
+        found = _LINE_BREAK.search(block)
+        # The last byte is only there to complete a CRLF.
+        if found and found.start() < _SEARCH_BYTES:
             return offset + found.end()
-        offset += len(block)
+        offset += min(len(block), _SEARCH_BYTES)
     return offset
 
 
-def cut(parser: Parser, path: str, size: int, cores: int) -> list[Split]:
+def cut(file: InputFile, layout: Layout, cores: int) -> list[Split]:
     """Cut a file into equal splits; if there are few, as many for each core."""
-    count = -(-size // BATCH_BYTES)
+    count = -(-file.size // BATCH_BYTES)
     count += -count % min(cores, 2 * count)
-    return [Split(parser, path, size * n // count, size * (n + 1) // count) for n in range(count)]
-
-
-def scan_of(spark: SparkSession, splits: Sequence[Split], cores: int) -> Scan:
-    size = sum(split.end - split.start for split in splits)
-    tasks = min(len(splits), cores * -(-size // (_TASK_BYTES * cores)))
-    frame, own = spread_over(spark, splits, tasks)
-    return Scan(frame, lambda batches: map(Split.read, own(batches)))
+    ends = [file.size * n // count for n in range(count + 1)]
+    return [Split(file, layout, start, end) for start, end in pairwise(ends)]

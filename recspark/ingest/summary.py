@@ -1,71 +1,113 @@
 """What reading found in one input: counts, ranges and faults."""
 
 from collections import Counter
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from recspark.errors import DataError
-from recspark.ingest.batch import Batch, Reject
+from recspark.ingest.columns import ATTRIBUTE, UNNAMED_TEXT
 from recspark.ingest.lists import choose_separator
-from recspark.ingest.source import Source
-from recspark.ingest.values import could_be_dates
-from recspark.settings import flag
+from recspark.ingest.refusals import refuse_unusable
+from recspark.inputs import EVENT_INPUTS
+
+if TYPE_CHECKING:
+    from recspark.ingest.source import Source
 
 EXAMPLES = 3
-_MAY_BE_EMPTY = ("deny_items", "interests")
-_WHOLE_NUMBER = r"^(0|-?[1-9]\d{0,17})$"
+# Real catalogues have far fewer genres.
+_MOST_GENRES = 5_000
+
+
+class Reject(NamedTuple):
+    file: str
+    row: str
+    reason: str
+
+
+class Part(NamedTuple):
+    """A file or table. `columns` has the header of each role, in the order of the columns."""
+
+    file: str
+    columns: dict[str, str]
+    unused: list[str]
+    has_header: bool = True
+
+    @classmethod
+    def of(
+        cls, file: str, headers: Sequence[str], roles: Mapping[str, int], has_header: bool = True
+    ) -> "Part":
+        columns: dict[str, str] = {}
+        for key, at in sorted(roles.items(), key=lambda entry: entry[1]):
+            role = key.partition(":")[0]
+            role = f"{role}:{key.split(':', 2)[2]}" if role == ATTRIBUTE else role
+            if role != UNNAMED_TEXT:
+                columns[role] = f"{columns[role]}+{headers[at]}" if role in columns else headers[at]
+        unused = [name for at, name in enumerate(headers) if name and at not in roles.values()]
+        return cls(file, columns, unused, has_header)
 
 
 @dataclass
 class Summary:
-    """One input's figures. `ranges` has the least and greatest value of each numeric column."""
+    """One input's figures. Each row counts in `rows`, `rejected`, `after_as_of` or `skipped`."""
 
     rows: int = 0
-    list_entries: int = 0
     rejected: int = 0
     after_as_of: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)
+    list_entries: int = 0
+    unrated: int = 0
+    # The least and greatest value of each numeric column.
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
     # For each id column, the most digits that an id has; None unless all are whole numbers.
     digits: dict[str, int | None] = field(default_factory=dict)
     lists: set[str] = field(default_factory=set)
+    # One part for each set and order of columns.
+    parts: list[Part] = field(default_factory=list)
+    has_nulls: bool = False
     examples: list[Reject] = field(default_factory=list)
+    reasons: Counter[str] = field(default_factory=Counter)
     fatal: set[str] = field(default_factory=set)
+    # What is known of how the values are written; see `scale`, `values` and `lists`.
+    rating_counts: Counter[str] = field(default_factory=Counter)
+    unrated_is_named: bool = False
+    early_times: Counter[str] = field(default_factory=Counter)
     evidence: dict[str, Counter[str]] = field(default_factory=dict)
     patterns: set[tuple[str, str]] = field(default_factory=set)
-
-    def count(self, batch: Batch, rejects: list[Reject]) -> None:
-        """Fill in the figures of one clean batch."""
-        self.rows = len(next(iter(batch.ids.values())).codes)
-        self.list_entries = sum(len(listed.rows) for listed in batch.lists.values())
-        self.ranges = {
-            role: (float(v.min()), float(v.max())) for role, v in batch.numbers.items() if len(v)
-        }
-        self.digits = {role: _digits(coded.names) for role, coded in batch.ids.items()}
-        self.lists = set(batch.lists)
-        self.examples = sorted(rejects)[:EXAMPLES]
+    genres: set[str] = field(default_factory=set)
 
     def add(self, other: "Summary") -> None:
-        self.rows += other.rows
-        self.list_entries += other.list_entries
-        self.rejected += other.rejected
-        self.after_as_of += other.after_as_of
+        for name in (declared.name for declared in fields(self)):
+            ours, theirs = getattr(self, name), getattr(other, name)
+            if isinstance(ours, set | bool):
+                setattr(self, name, ours | theirs)
+            elif isinstance(ours, int | Counter | list):
+                setattr(self, name, ours + theirs)
         for role, (low, high) in other.ranges.items():
             known = self.ranges.get(role, (low, high))
             self.ranges[role] = min(low, known[0]), max(high, known[1])
         for role, digits in other.digits.items():
             most = self.digits.get(role, 0)
             self.digits[role] = None if digits is None or most is None else max(digits, most)
-        self.examples = sorted(self.examples + other.examples)[:EXAMPLES]
-        self.lists |= other.lists
-        self.fatal |= other.fatal
         for role, evidence in other.evidence.items():
             self.evidence[role] = self.evidence.get(role, Counter()) + evidence
-        self.patterns |= other.patterns
+        self.examples = sorted(self.examples)[:EXAMPLES]
+        self.fatal = set(sorted(self.fatal)[:EXAMPLES])
+        self.genres = set(sorted(self.genres)[:_MOST_GENRES])
+        last_first = sorted(self.parts, key=lambda part: part.file, reverse=True)
+        self.parts = list({(*p.columns, p.has_header): p for p in last_first}.values())
+        self.parts.sort(key=lambda part: part.file)
 
-    def corrected_patterns(self, source: Source) -> dict[str, str]:
+    @property
+    def columns(self) -> dict[str, str]:
+        return {role: name for part in self.parts[::-1] for role, name in part.columns.items()}
+
+    def check(self, source: "Source") -> None:
+        """Raise if the input cannot be used as it is. Call it after each time that it is read."""
+        for check in source.checks:
+            check(self)
+        refuse_unusable(self, source)
+
+    def corrected_patterns(self, source: "Source") -> dict[str, str]:
         """Return the list separators to read the input again with, if a batch chose another."""
         chosen = {
             role: choose_separator(role, seen).pattern for role, seen in self.evidence.items()
@@ -73,44 +115,25 @@ class Summary:
         differs = any(chosen[role] != used for role, used in self.patterns)
         return chosen if differs and not source.options.list_separator else {}
 
+    def notices(self, source: "Source", as_of: float | None) -> list[str]:
+        """Return what the user may not expect, though the run can go on."""
+        found = {
+            "has no times, so none of its rows is left out as too late": (
+                as_of is not None and source.kind in EVENT_INPUTS and "time" not in self.ranges
+            ),
+            "has no rows, so it denies nothing": source.kind == "deny_items" and not self.rows,
+            f"has {self.rejected:,} malformed rows, which were set aside": self.rejected > 0,
+        }
+        return [f"{source.origin} {what}." for what, is_so in found.items() if is_so]
+
     def facts(self) -> dict[str, Any]:
         """Return what the manifest says of the input."""
-        return {"rows": self.rows, "rejected": self.rejected, "after_as_of": self.after_as_of}
-
-    def check(self, source: Source) -> None:
-        """Raise if the input cannot be used as it is."""
-        if self.fatal:
-            raise DataError(min(self.fatal))
-        read = self.rows + self.rejected + self.after_as_of
-        if self.rejected > source.options.max_bad_share * read:
-            shown = "".join(f"\n  {file}: {why}: {row!r}" for file, row, why in self.examples)
-            raise DataError(
-                f"{source.origin} has malformed rows, {self.rejected:,} of {read:,}:{shown}\n"
-                f"Mend them, or allow a share with {flag(source.kind, 'max_bad_share')}."
-            )
-        if not self.rows and source.kind not in _MAY_BE_EMPTY:
-            when = " at or before as_of" if self.after_as_of else ""
-            raise DataError(f"{source.origin} has no rows{when}.")
-        for role, evidence in self.evidence.items():
-            doubt = choose_separator(role, evidence).doubt
-            if doubt and not source.options.list_separator:
-                raise DataError(
-                    f"{source.origin}: it is not clear what separates the {role}: of its lists, "
-                    f"{doubt}.\nName it with {flag(source.kind, 'list_separator')}."
-                )
-        if not source.options.time_format and "time" in self.ranges:
-            self._check_times_are_unix(source)
-
-    def _check_times_are_unix(self, source: Source) -> None:
-        if likely := could_be_dates(*self.ranges["time"]):
-            option = flag(source.kind, "time_format")
-            raise DataError(
-                f"{source.origin}: a time such as {self.ranges['time'][0]:.0f} may be a date or "
-                f"Unix time.\nSay which with {option} {likely} or {option} seconds."
-            )
-
-
-def _digits(ids: pa.Array) -> int | None:
-    if not pc.all(pc.match_substring_regex(ids, _WHOLE_NUMBER), min_count=0).as_py():
-        return None
-    return int(pc.max(pc.binary_length(ids)).as_py() or 0)
+        facts = {
+            "rows": self.rows,
+            "rejected": self.rejected,
+            "after_as_of": self.after_as_of,
+            "skipped": dict(sorted(self.skipped.items())),
+            "columns": self.columns,
+            "unused_columns": sorted({name for part in self.parts for name in part.unused}),
+        }
+        return facts | ({"unrated_rows": self.unrated} if self.unrated else {})

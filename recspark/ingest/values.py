@@ -1,5 +1,6 @@
 """Numbers and times as people write them. What cannot be read comes back as NaN."""
 
+from collections import Counter
 from datetime import date, datetime
 
 import numpy as np
@@ -12,6 +13,8 @@ from recspark.errors import ConfigError
 from recspark.ingest.coding import Coded, to_numpy
 
 DAY = 86_400
+# How databases write a null into text.
+NULL_MARK = "\\N"
 # For each unit: how many make a second, and the Unix time of its zero.
 TIME_UNITS = {
     "seconds": (1, 0),
@@ -25,6 +28,16 @@ _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _DECIMAL_COMMA = r"^([-+]?\d+),(\d{1,2}|\d{4,})$"
 _GROUPED_THOUSANDS = r"^[-+]?\d{1,3}([,. \x{a0}\x{202f}']\d{3}){2,}$"
 _MONTH_NAME = r"(?i)(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*\b\d{4}\b"
+# Capitals after a time of day, as in `10:00 PST`. Parsers take those they do not know for UTC.
+_NAMED_ZONE = r"\d:\d\d.*\b[A-Z]{1,5}\b"
+_NO_ZONE = r"(?i)\b([ap]\.?m\b\.?|z\b|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)"
+# Numbers that are more likely dates than seconds of 1970: their format, range, and an example.
+_DATES_AS_NUMBERS = {
+    "%Y%m%d": (19_000_101, 21_001_231, 20240331),
+    "spreadsheet": (25_569, 73_050, 45382),
+}
+# In 1973. No log is older, so smaller times are dates, counters or placeholders.
+_EARLY = 1e8
 
 
 def parse_numbers(column: pa.ChunkedArray) -> Array:
@@ -67,7 +80,8 @@ def _parse_dates(coded: Coded, time_format: str | None) -> Array:
         formats = {time_format: pc.match_substring_regex(text, r"\d")}
     else:
         # Only spellings with one meaning: the year first, or the month by name.
-        text = pc.replace_substring_regex(text, r" ?(UTC|GMT)$", "Z")
+        text = _with_offsets(text)
+        text = pc.if_else(has_named_zone(text), "", text)
         formats = {
             "ISO8601": pc.match_substring_regex(text, r"^\d{4}"),
             "mixed": pc.match_substring_regex(text, _MONTH_NAME),
@@ -80,18 +94,50 @@ def _parse_dates(coded: Coded, time_format: str | None) -> Array:
     return seconds[coded.codes]
 
 
+def _with_offsets(text: pa.Array) -> pa.Array:
+    """Write `GMT+2` as `+02:00`, which parsers otherwise apply backwards, as POSIX does."""
+    if not pc.any(pc.match_substring_regex(text, r"(?i)UT|GMT|\(")).as_py():
+        return text
+    for written, meant in (
+        (r"([-+]\d\d:?\d\d) \(.*\)$", r"\1"),
+        (r"(?i)(UTC?|GMT) ?([-+])(\d)(\b|\d\d\b)", r"\1\20\3\4"),
+        (r"(?i) ?(UTC?|GMT) ?([-+]\d\d)(:?(\d\d))", r"\2:\4"),
+        (r"(?i) ?(UTC?|GMT) ?([-+]\d\d)\b", r"\2:00"),
+        (r"(?i) ?(UTC?|GMT)\b", "Z"),
+    ):
+        text = pc.replace_substring_regex(text, written, meant)
+    return text
+
+
+def has_named_zone(text: pa.Array) -> Array:
+    named = to_numpy(pc.match_substring_regex(text, _NAMED_ZONE)).copy()
+    rest = pc.replace_substring_regex(_with_offsets(text.filter(named)), _NO_ZONE, "")
+    named[named] = to_numpy(pc.match_substring_regex(rest, _NAMED_ZONE))
+    return named
+
+
 def parse_moment(name: str, moment: str | float | date | datetime | None) -> float | None:
     """Read one time that was given as a setting."""
     if moment is None:
         return None
     seconds = float(parse_times(pa.chunked_array([[str(moment)]]))[0])
-    if not np.isfinite(seconds) or could_be_dates(seconds, seconds) == "%Y%m%d":
+    if not np.isfinite(seconds) or count_early_times(np.array([seconds]))["%Y%m%d"]:
         raise ConfigError(f"{name} must be like 2024-03-31 or 2024-03-31T02:00Z, not {moment!r}.")
     return seconds
 
 
-def could_be_dates(earliest: float, latest: float) -> str | None:
-    """Return the format that these numbers more likely have than seconds in 1970."""
-    if earliest >= 19_000_101 and latest <= 21_001_231:
-        return "%Y%m%d"
-    return "spreadsheet" if earliest >= 25_569 and latest <= 73_050 else None
+def count_early_times(seconds: Array) -> Counter[str]:
+    """Count the times before 1973, and those of them that could be dates in each format."""
+    early = seconds[seconds < _EARLY]
+    counts = Counter({"all": int((early > 0).sum())})
+    for name, (first, last, _) in _DATES_AS_NUMBERS.items():
+        counts[name] = int(((early >= first) & (early <= last)).sum())
+    return +counts
+
+
+def likely_date_format(early: Counter[str]) -> tuple[str, int] | None:
+    """Return the format that nearly all early times fit, and an example. A counter fits none."""
+    for name, (_, _, example) in _DATES_AS_NUMBERS.items():
+        if early[name] > 0.75 * early["all"]:
+            return name, example
+    return None

@@ -3,6 +3,9 @@
 import re
 import unicodedata
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 NO_GENRE = "(no genres listed)"
 
 # Han, kana, Hangul and Thai: scripts that do not put spaces between words.
@@ -26,6 +29,11 @@ def normal_genre(text: str) -> str:
     """Keep a genre's capitals, which are shown; they are ignored when genres are compared."""
     genre = unicodedata.normalize("NFKC", text).strip()
     return "" if genre.lower() == NO_GENRE else genre
+
+
+def without_years(titles: pa.Array) -> pa.Array:
+    """Two films of one year have nothing in common."""
+    return pc.replace_substring_regex(titles, r"\b(18|19|20)\d\d\b", " ")
 
 
 def words(text: str) -> list[str]:

@@ -60,7 +60,7 @@ def test_other_encodings_need_the_option(encoding, write, cli, tags_in):
 def test_a_large_file_is_read_in_pieces_that_agree_on_the_list_separator(
     name, write, tags_in, monkeypatch
 ):
-    monkeypatch.setattr("recspark.ingest.text_files._SMALL_FILE_BYTES", 0)
+    monkeypatch.setattr("recspark.ingest.text_reader.SMALL_FILE_BYTES", 0)
     monkeypatch.setattr("recspark.ingest.splits.BATCH_BYTES", 2000)
     lines = [f"a,{n},pop;rap\r\n" for n in range(300)] + [f"b,{n},hip hop\r\n" for n in range(200)]
     content = ("\ufeffExport\r\nuser,item,tags\r\n" + "".join(lines)).encode()

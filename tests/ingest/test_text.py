@@ -1,37 +1,14 @@
 """Delimited text as people save it, from bytes to clean rows, without Spark."""
 
 import re
-import time
 
 import pytest
 
-from recspark.errors import DataError
-from recspark.ingest.cleaning import Cleaner
-from recspark.ingest.columns import ColumnMatcher
-from recspark.ingest.delimited import Parser
-from recspark.ingest.layout import find_layout
-from recspark.ingest.options import Input
-from recspark.ingest.source import Source
+from tests.ingest.reading import parse, refusal
 
 
 def read(kind, text, **given):
-    options = Input(path="file", **given)
-    layout = find_layout("file", text, ColumnMatcher(kind, options.column), options)
-    joins_lines = layout.quotes_are_strict or kind == "items"
-    raw = Parser(kind, layout, "utf-8", joins_lines).parse("file", memoryview(text.encode()))
-    chunk, summary, _ = Cleaner(kind, options, {}, time.time(), None, False).clean(raw)
-    summary.check(Source(kind, "file", [], options))
-
-    def texts(coded):
-        return coded.names.take(coded.codes).to_pylist()
-
-    columns = [*map(texts, chunk.ids.values()), *(v.tolist() for v in chunk.numbers.values())]
-    if chunk.titles is not None:
-        columns.append(chunk.titles.to_pylist())
-    for rows, entries in chunk.lists.values():
-        pairs = list(zip(rows, texts(entries), strict=True))
-        columns.append([[e for row, e in pairs if row == n] for n in range(len(columns[0]))])
-    return sorted(zip(*columns, strict=True))
+    return parse(kind, text, **given).rows
 
 
 HEADER, BODY = "userId,movieId,rating,timestamp\n", "1,007,4.5,1260759144\n2,7,3,1260759179\n"
@@ -86,10 +63,9 @@ def test_the_whole_input_decides_whether_a_space_separates():
         ["hip hop"],
     ]
     spaced = "".join(f"1\t{n}\tcss web\n" for n in range(20))
-    assert read("taggings", spaced + "2\ta\tcss, web design\n")[-1][2] == ["css", "web", "design"]
+    assert read("taggings", spaced + "2\ta\tcss, web design\n")[-1][2] == ["css", "web design"]
     unclear = "1\ta\trap, pop\n1\tb\thip hop\n1\tc\tnew wave\n"
-    with pytest.raises(DataError, match="--taggings-list-separator"):
-        read("taggings", unclear)
+    assert "--taggings-list-separator" in refusal(parse, "taggings", unclear)
     assert read("taggings", unclear, list_separator=",")[1][2] == ["hip hop"]
 
 
@@ -140,7 +116,7 @@ REFUSED = {
     "rating NaN": (CLEAN + "3,9,NaN,1260759179\n", "rating is not a number"),
     "rating Inf": (CLEAN + "3,9,Inf,1260759179\n", "rating is not a number"),
     "empty id": (CLEAN + " ,9,4,1260759179\n", "the user is empty"),
-    "future": (CLEAN + "3,9,4,2200-01-01\n", "more than a year in the future"),
+    "future": (CLEAN + "3,9,4,2200-01-01\n", "more than two days in the future"),
     "day or month": (CLEAN + "3,9,4,03/04/2021\n", "--ratings-time-format"),
     "spreadsheet days": (HEADER + "3,9,4,44259\n", "--ratings-time-format spreadsheet"),
     "compact dates": (HEADER + "3,9,4,20210304\n", "--ratings-time-format %Y%m%d"),
@@ -161,5 +137,4 @@ REFUSED = {
 
 @pytest.mark.parametrize(("text", "message"), REFUSED.values(), ids=REFUSED)
 def test_bad_input_names_its_cause(text, message):
-    with pytest.raises(DataError, match=re.escape(message)):
-        read("ratings", text)
+    assert message in refusal(parse, "ratings", text)

@@ -77,3 +77,19 @@ def test_codes_too_large_for_one_key_stay_distinct():
     columns = {"user": [big, big, 0], "item": [big, big, 0], "tag": [big, 1, 0]}
     events = Events({name: np.array(values, np.int32) for name, values in columns.items()})
     assert events.distinct()["tag"].tolist() == [0, 1, big]
+
+
+def test_a_zone_is_read_right_or_not_at_all():
+    right = column(
+        "Thu Mar 04 2021 14:00:00 GMT+0200",
+        "Thu Mar 04 2021 14:00:00 GMT+0200 (Eastern European Standard Time)",
+        "4 Mar 2021 09:00 UTC-3",
+        "4 Mar 2021 17:30 GMT+5:30",
+        "2021-03-04 14:00:00 GMT+02:00",
+        "Thu Mar 04 12:00:00 UTC 2021",
+        "Thu, 04 Mar 2021 04:00:00 -0800",
+        "12:00 PM MAR 4 2021",
+    )
+    assert parse_times(right).tolist() == [NOON] * len(right)
+    named = column("Thu Mar 04 04:00:00 PST 2021", "4 Mar 2021 1:00 PM CET", "2021-03-04 17:30 IST")
+    assert np.isnan(parse_times(named)).all()
