@@ -15,6 +15,7 @@ from recspark.models.suggest.learned import LearnedSuggester
 from recspark.models.suggest.mix import MixSuggester
 from recspark.models.suggest.recency import RecencySuggester
 from recspark.models.tag_score import TagScore
+from recspark.models.trending import Trending
 from recspark.publish.consumers import read_table
 from recspark.settings import Resources
 
@@ -36,5 +37,6 @@ __all__ = [
     "SimilarItems",
     "SimilarTags",
     "TagScore",
+    "Trending",
     "read_table",
 ]

@@ -123,3 +123,8 @@ def slices_within(costs: Array, budget: float) -> Iterator[slice]:
     """Cut a sequence into consecutive slices that each cost about `budget`."""
     cuts = np.flatnonzero(run_starts((np.cumsum(costs) - costs) // budget)).tolist()
     return map(slice, cuts, [*cuts[1:], len(costs)])
+
+
+def without(matrix: Sparse, marks: Sparse) -> Sparse:
+    """Drop the entries at which `marks` has a 1."""
+    return matrix - matrix * marks if marks.nnz else matrix

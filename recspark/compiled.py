@@ -30,9 +30,14 @@ class _Cache(FunctionCache):  # type: ignore[misc]
         return *super()._index_key(signature, codegen), _kernels_digest()
 
 
-def kernel(function: Function) -> Function:
-    compiled = numba.njit(function, nogil=True, error_model="numpy")
+def kernel(function: Function, **options: Any) -> Function:
+    compiled = numba.njit(function, nogil=True, error_model="numpy", **options)
     # An executor may have nowhere to write; it then compiles once per worker.
     with suppress(RuntimeError):
         compiled._cache = _Cache(function)
     return cast(Function, compiled)
+
+
+def small_kernel(function: Function) -> Function:
+    """For one that makes no arrays and is called in inner loops: it skips counting references."""
+    return kernel(function, _nrt=False)

@@ -44,7 +44,8 @@ INPUTS = {
     ),
     "lists": Contract((*_PAIR, ("rank",)), ("tag",), "another system's user, item, [tag], rank"),
 }
-EVENTS = ("taggings", "ratings")
 # The inputs whose rows are things that users did.
-EVENT_INPUTS = (*EVENTS, "events")
+EVENT_INPUTS = ("taggings", "ratings", "events")
 ITEM_FILTERS = ("allow_items", "deny_items")
+# These say who gets lists and what may be in them. A job in a config may have its own.
+LIST_FILTERS = ("users", *ITEM_FILTERS)

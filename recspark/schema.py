@@ -20,10 +20,15 @@ HISTORY_TABLES: dict[str, tuple[str, str | None]] = {
     "taggings": ("taggings", None),
     "tag_uses": ("taggings", "tag"),
     "ratings": ("ratings", None),
+    "events": ("events", None),
+    # Not read, but added by `features.worth`.
+    "event_totals": ("events", "total"),
     "interests": ("interests", None),
     "interest_tags": ("interests", "tag"),
     "interest_genres": ("interests", "genre"),
     "users": ("users", None),
+    "user_values": ("users", "value"),
+    "deny_items": ("deny_items", None),
     "pairs": ("pairs", None),
     "test": ("test", None),
     "test_tags": ("test", "tag"),
@@ -31,7 +36,8 @@ HISTORY_TABLES: dict[str, tuple[str, str | None]] = {
     "list_tags": ("lists", "tag"),
 }
 # The type of each array of those tables; any other is of doubles.
-HISTORY_TYPES = dict.fromkeys(("item", "tag", "genre", "feature"), "int")
+HISTORY_TYPES = dict.fromkeys(("item", "tag", "genre", "feature", "value", "event", "rival"), "int")
+HISTORY_TYPES["basket"] = "bigint"
 
 # A row for each row of the catalogue. `unnamed_words` are from columns that the user did not name.
 CATALOGUE = (
@@ -44,11 +50,13 @@ FEATURES = {
     "tag_stats": "tag int, users bigint, uses bigint",
     "item_stats": "item int, fans bigint",
     "item_vectors": "item int, feature int, weight double, is_reason boolean",
+    "item_values": "item int, value int",
     "genre_shares": "item int, genre int, share double",
 }
 
 # The kinds of reason that are the id of an item.
 ITEM_REASONS = ("item", "again")
+SHELF_COLUMNS = "shelf string, shelf_rank int"
 OUTPUTS = {
     "recommendations": (
         "user string, item string, score double, rank int, source string, because array<string>, "

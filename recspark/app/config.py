@@ -15,8 +15,9 @@ from recspark.errors import ConfigError, DataError, unknown
 from recspark.evaluation.evaluate import Evaluation
 from recspark.ingest.options import Input
 from recspark.ingest.values import parse_moment
-from recspark.inputs import INPUTS
+from recspark.inputs import INPUTS, LIST_FILTERS
 from recspark.models.base import Model
+from recspark.models.likes import LikeSettings
 from recspark.models.registry import MODELS
 from recspark.publish.export.options import Export
 from recspark.publish.gates import CLOCK_SLACK
@@ -30,6 +31,8 @@ COMMANDS: Mapping[str, type[Model]] = {**MODELS, Evaluation.command: Evaluation}
 UNNAMED = ""
 _JOB_NAME = re.compile(r"[^\W_][\w-]*")
 _RESERVED_NAMES = ("titles", "rejects")
+# These describe the data, so a config may give them once for all its jobs.
+_SHARED_SETTINGS = LikeSettings.names()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,11 +46,18 @@ RUN_SETTINGS: tuple[type[Settings], ...] = (Publishing, Cut, Resources, Runtime)
 
 @dataclass(frozen=True)
 class Job:
+    """`inputs` are the kinds that it reads, of which those in `own` are not the run's."""
+
     name: str
     model: Model
     k: int
     inputs: tuple[str, ...]
     min_ratio: float
+    own: Mapping[str, Input]
+
+    def reads(self, kind: str) -> bool:
+        """Tell whether it reads one of the run's inputs."""
+        return kind in self.inputs and (kind not in self.own or kind == "deny_items")
 
     def path(self, name: str) -> str:
         return f"{self.name}/{name}" if self.name else name
@@ -64,7 +74,7 @@ class Plan:
     export: Export | None
 
     def secrets(self) -> Secrets:
-        inputs = self.inputs.values()
+        inputs = [*self.inputs.values(), *(own for job in self.jobs for own in job.own.values())]
         return secrets_of(str(self.publishing.output), self.runtime, self.export, inputs)
 
 
@@ -89,10 +99,13 @@ def read_config(path: str) -> dict[str, Any]:
     except ValueError as error:
         raise ConfigError(f"{path} is not TOML in UTF-8: {error}.") from None
     if isinstance(values.get("inputs"), dict):
-        values["inputs"] = {
-            k: {"path": v} if isinstance(v, str) else v for k, v in values["inputs"].items()
-        }
+        values["inputs"] = {kind: _as_table(given) for kind, given in values["inputs"].items()}
     return values
+
+
+def _as_table(given: Any) -> Any:
+    """An input may be written as just its path."""
+    return {"path": given} if isinstance(given, str | list) else given
 
 
 def merged(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
@@ -155,6 +168,7 @@ def make_plan(values: Mapping[str, Any]) -> Plan:
         "inputs",
         "jobs",
         "export",
+        *_SHARED_SETTINGS,
         *(name for group in RUN_SETTINGS for name in group.names()),
     ]
     checker.problems += [unknown("key", key, known) for key in values if key not in known]
@@ -170,8 +184,10 @@ def make_plan(values: Mapping[str, Any]) -> Plan:
         k: checker.attempt(f"inputs.{k}", _input, k, v) for k, v in given.items()
     }
     inherited = {"k": (cut or Cut()).k, "min_ratio": (publishing or Gate()).min_ratio}
+    shared = {name: _dotted(values[name]) for name in _SHARED_SETTINGS if name in values}
+    shared = shared if checker.attempt("", LikeSettings.from_values, shared) else {}
     jobs: list[Any] = [
-        checker.attempt(name and f"jobs.{name}", _job, name, inherited | table, given)
+        checker.attempt(name and f"jobs.{name}", _job, name, inherited | table, given, shared)
         for name, table in checker.tables(values, "jobs").items()
     ]
     if not jobs:
@@ -181,7 +197,7 @@ def make_plan(values: Mapping[str, Any]) -> Plan:
     export = checker.attempt("export", export_of, values)
     if not checker.problems:
         checker.problems += _export_mistakes(export, jobs) if export else []
-        used = {kind for job in jobs for kind in job.inputs}
+        used = {kind for job in jobs for kind in inputs if job.reads(kind)}
         checker.problems += [
             f"inputs.{kind}: no job reads it." for kind in inputs if kind not in used
         ]
@@ -219,9 +235,11 @@ def _export_mistakes(export: Export, jobs: list[Job]) -> list[str]:
     ]
 
 
-def _input(kind: str, table: Mapping[str, Any]) -> Input | None:
+def _input(kind: str, table: Any) -> Input | None:
     if kind not in INPUTS:
         raise ConfigError(unknown("input", kind, INPUTS))
+    if not isinstance(table, Mapping):
+        raise ConfigError("it must be a path or a table.")
     checker, roles = _Checker(), INPUTS[kind].roles
     table = {key: _as_text(value) for key, value in table.items()}
     if isinstance(table.get("column"), dict):
@@ -234,8 +252,16 @@ def _input(kind: str, table: Mapping[str, Any]) -> Input | None:
     return options
 
 
-def _job(name: str, table: Mapping[str, Any], given: Mapping[str, Any]) -> Job:
-    checker, table = _Checker(), {key: _dotted(value) for key, value in table.items()}
+def _job(
+    name: str, table: Mapping[str, Any], given: Collection[str], shared: Mapping[str, Any]
+) -> Job:
+    checker = _Checker()
+    own: dict[str, Any] = {
+        kind: checker.attempt(kind, _input, kind, _as_table(table[kind]))
+        for kind in LIST_FILTERS
+        if kind in table
+    }
+    table = {key: _dotted(value) for key, value in table.items() if key not in own}
     if name != UNNAMED and (not _JOB_NAME.fullmatch(name) or name in _RESERVED_NAMES):
         checker.problems.append(
             "a job's name is letters, digits, - and _, and not titles or rejects."
@@ -246,7 +272,8 @@ def _job(name: str, table: Mapping[str, Any], given: Mapping[str, Any]) -> Job:
     if not isinstance(command, str) or command not in COMMANDS:
         raise ConfigError(*checker.problems, unknown("command", str(command or '""'), COMMANDS))
 
-    model = checker.attempt("", COMMANDS[command].from_values, table)
+    shared = {key: value for key, value in shared.items() if key in COMMANDS[command].names()}
+    model = checker.attempt("", COMMANDS[command].from_values, shared | table)
     reader = model or COMMANDS[command]()
     readable = [kind for kind in reader.inputs() if kind in given]
     if wanted is not None:
@@ -256,9 +283,13 @@ def _job(name: str, table: Mapping[str, Any], given: Mapping[str, Any]) -> Job:
         ]
         # A job may narrow what it learns from, but never lift the run's deny list.
         readable = [kind for kind in readable if kind in (*wanted, "deny_items")]
+    checker.problems += [
+        f"{command} reads no {kind}." for kind in own if kind not in reader.inputs()
+    ]
+    readable = list(dict.fromkeys([*readable, *own]))
     for kinds in reader.missing(dict.fromkeys(readable)):
         names = [f"[inputs.{kind}]" if name else flag(kind, "path") for kind in kinds]
         checker.problems.append(f"{command} needs {' or '.join(names)}.")
     if checker.problems or model is None or cut is None or gate is None:
         raise ConfigError(*checker.problems)
-    return Job(name, model, cut.k, tuple(readable), gate.min_ratio)
+    return Job(name, model, cut.k, tuple(readable), gate.min_ratio, own)

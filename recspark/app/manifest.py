@@ -1,6 +1,5 @@
 """What a run records about itself."""
 
-from collections.abc import Mapping
 from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -42,12 +41,6 @@ def input_facts(kind: str, options: Input, summary: Summary) -> Facts:
     if kind in EVENT_INPUTS and "time" in summary.ranges:
         facts["newest_event"] = _iso(summary.ranges["time"][1])
     return facts
-
-
-def undated_inputs(plan: Plan, inputs: Mapping[str, Facts]) -> list[str]:
-    """Return the inputs of events that an explicit as_of cannot cut."""
-    undated = [k for k in inputs if k in EVENT_INPUTS and "newest_event" not in inputs[k]]
-    return undated if plan.as_of is not None else []
 
 
 def describe_tables(manifest: Facts) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
 from recspark.app.config import Job, Plan
 from recspark.app.failures import explained
@@ -12,9 +13,9 @@ from recspark.app.manifest import (
     describe_tables,
     input_facts,
     manifest_of,
-    undated_inputs,
     with_reasons_spelt,
 )
+from recspark.app.opening import Opened, open_inputs
 from recspark.app.outcome import Outcome
 from recspark.app.session import spark_session
 from recspark.distributed.workspace import Workspace
@@ -22,9 +23,14 @@ from recspark.errors import ConfigError, DataError
 from recspark.evaluation.evaluate import Evaluation
 from recspark.features.catalogue import titles
 from recspark.files import display_name
+from recspark.frames import stacked
 from recspark.ingest.dataset import Dataset
 from recspark.ingest.id_types import with_id_types
+from recspark.ingest.options import Input
 from recspark.ingest.readers import Reader
+from recspark.ingest.reading import Reading, read
+from recspark.ingest.source import Source
+from recspark.inputs import EVENT_INPUTS
 from recspark.publish.export.exporter import check_session
 from recspark.publish.publisher import Publisher
 from recspark.report import terminal
@@ -49,13 +55,10 @@ def run(plan: Plan) -> None:
                 with progress.stage("reading the inputs"):
                     reader = Reader(spark, publisher.own_paths())
                     with explained(outcome.secrets, verbose, DataError, "cannot open an input"):
-                        sources = [
-                            reader.open(kind, options, _uses_time(plan, kind))
-                            for kind, options in plan.inputs.items()
-                        ]
+                        opened = open_inputs(plan, reader)
                     with_words = any(job.model.uses_words for job in plan.jobs)
-                    data = Dataset.load(space, sources, plan.as_of, with_words)
-                manifest = _Run(plan, data, publisher, progress).write()
+                    data = Dataset.load(space, opened.shared, plan.as_of, with_words)
+                manifest = _Run(plan, opened, data, publisher, progress).write()
             _publish(publisher, manifest | {"timings": progress.timings()}, outcome)
 
 
@@ -70,50 +73,72 @@ def _publish(publisher: Publisher, manifest: dict[str, Any], outcome: Outcome) -
     publisher.prune()
 
 
-def _uses_time(plan: Plan, kind: str) -> bool:
-    return plan.as_of is not None or any(
-        job.model.uses_time and kind in job.inputs for job in plan.jobs
-    )
-
-
 class _Run:
     """Writes a plan's tables into a run's folder, and keeps what the manifest says of them."""
 
-    def __init__(self, plan: Plan, data: Dataset, publisher: Publisher, progress: Progress) -> None:
+    def __init__(
+        self, plan: Plan, opened: Opened, data: Dataset, publisher: Publisher, progress: Progress
+    ) -> None:
         self.plan, self.data, self.publisher, self.progress = plan, data, publisher, progress
+        self.opened = opened
+        self.inputs: dict[str, Any] = {}
         self.tables: dict[str, Any] = {}
+        self.findings: dict[str, Any] = {}
+        self.rejects: dict[str, DataFrame] = {}
 
     def write(self) -> dict[str, Any]:
         plan, data = self.plan, self.data
-        summaries = data.reading.summaries
-        inputs = {
-            kind: input_facts(kind, plan.inputs[kind], summaries[kind]) for kind in plan.inputs
-        }
-        if "ratings" in inputs and "items" in inputs:
-            missing = data.listed_in("ratings") & ~data.listed_in("items")
-            inputs["ratings"]["items_not_in_catalogue"] = int(np.count_nonzero(missing))
-        for kind in undated_inputs(plan, inputs):
-            self.progress.say(f"warning: the {kind} input has no times, so as_of cannot cut it")
+        inputs = self.inputs
+        for source in self.opened.shared:
+            self._describe(source.kind, plan.inputs[source.kind], source, data.reading)
+        for kind in (kind for kind in EVENT_INPUTS if kind in inputs and "items" in inputs):
+            missing = data.listed_in(kind) & ~data.listed_in("items")
+            inputs[kind]["items_not_in_catalogue"] = int(np.count_nonzero(missing))
         jobs = {job.name or job.model.command: self._job(job) for job in plan.jobs}
         if "items" in plan.inputs:
             strictest = max(job.min_ratio for job in plan.jobs if "items" in job.inputs)
             self._table("titles", with_id_types(data, titles(data)), ("items",), strictest)
-        if any(options.max_bad_share for options in plan.inputs.values()):
-            rejects = with_reasons_spelt(data.reading.rejects(), plan)
+        if self.rejects:
+            rejects = with_reasons_spelt(stacked(list(self.rejects.values())), plan)
             self._table("rejects", rejects, (), 0)
-        return manifest_of(plan, self.publisher.spark.version, jobs, inputs, self.tables)
+        manifest = manifest_of(plan, self.publisher.spark.version, jobs, inputs, self.tables)
+        return manifest | ({"findings": self.findings} if self.findings else {})
+
+    def _describe(self, name: str, options: Input, source: Source, reading: Reading) -> None:
+        summary = reading.summaries[source.kind]
+        self.inputs[name] = input_facts(source.kind, options, summary)
+        for notice in summary.notices(source, self.plan.as_of):
+            self.progress.say(self.plan.secrets().hide(f"warning: {notice}"))
+        if options.max_bad_share:
+            own = reading.rejects().where(F.col("input") == source.kind)
+            self.rejects[name] = own.withColumn("input", F.lit(name))
+
+    def _dataset_of(self, job: Job) -> Dataset:
+        data = self.data
+        if sources := self.opened.own[job.name]:
+            reading = read(data.workspace, sources, self.plan.as_of, with_words=False)
+            for source in sources:
+                self._describe(job.path(source.kind), job.own[source.kind], source, reading)
+            data = data.with_inputs(sources, reading)
+        return job.model.prepared(data.view(job.inputs))
 
     def _job(self, job: Job) -> dict[str, Any]:
-        data, model = self.data.view(job.inputs), job.model
-        with self.progress.stage(f"preparing {job.name or model.command}"):
-            model = model.fitted(data)
+        label = job.name or job.model.command
+        with self.progress.stage(f"preparing {label}"):
+            data = self._dataset_of(job)
+            model = job.model.fitted(data)
             tables = (
                 self._evaluate(job, model, data)
                 if isinstance(model, Evaluation)
                 else model.tables(data, job.k)
             )
+            if findings := model.findings(data):
+                self.findings[label] = findings
+        for note in findings.get("notes", ()):
+            self.progress.say(f"{label}: {note}")
+        inputs = (*filter(job.reads, self.plan.inputs), *map(job.path, job.own))
         for name, table in tables.items():
-            self._table(job.path(name), with_id_types(data, table), job.inputs, job.min_ratio)
+            self._table(job.path(name), with_id_types(data, table), inputs, job.min_ratio)
         settings = {"command": model.command, "k": job.k, **asdict(model)}
         if "min_rating" in settings and "ratings" in job.inputs:
             settings["min_rating"] = data.min_rating(settings["min_rating"])

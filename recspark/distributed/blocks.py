@@ -9,7 +9,7 @@ import pyarrow as pa
 import scipy.sparse as sp
 from pyspark.sql import DataFrame
 
-from recspark.arrays import Array, Sparse
+from recspark.arrays import Array, Sparse, sparse
 from recspark.distributed.shipping import Shipped
 from recspark.distributed.workspace import Workspace
 from recspark.frames import Batches
@@ -22,6 +22,11 @@ class Block(NamedTuple):
 
     rows: Array
     values: Sparse
+
+    def placed(self, height: int) -> Sparse:
+        """Return the whole matrix, with all other rows empty."""
+        count = len(self.rows)
+        return sparse(self.rows, np.arange(count), (height, count)) @ self.values
 
 
 def in_blocks(workspace: Workspace, entries: DataFrame, size: float, least: int = 1) -> DataFrame:

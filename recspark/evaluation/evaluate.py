@@ -15,8 +15,9 @@ from recspark.evaluation.splits import SplitSettings
 from recspark.evaluation.trial import Questions, Trial, given_test
 from recspark.features.explode import exploded
 from recspark.features.likes import user_count
+from recspark.features.worth import with_worth
 from recspark.ingest.dataset import Dataset
-from recspark.inputs import EVENTS, ITEM_FILTERS
+from recspark.inputs import EVENT_INPUTS, ITEM_FILTERS
 from recspark.models.base import Frame, Model, Options
 from recspark.models.likes import LikeSettings
 from recspark.models.registry import MODELS
@@ -56,7 +57,7 @@ class Evaluation(Model, SplitSettings, LikeSettings):
     """Compare models on held-out events."""
 
     command = "evaluate"
-    needs = (EVENTS,)
+    needs = (EVENT_INPUTS,)
     accepts = ("interests", "test", "lists", *ITEM_FILTERS)
     uses_time = True
     uses_words = True
@@ -165,6 +166,7 @@ class Evaluation(Model, SplitSettings, LikeSettings):
         }
 
     def _trial(self, divided: Dataset) -> Trial:
+        divided = with_worth(divided, self.event_weights)
         trial = Trial(divided, Questions(self.task, divided.min_rating(self.min_rating)))
         if not user_count(trial.training) or trial.truth.where("NOT is_new").isEmpty():
             raise DataError(
@@ -175,7 +177,8 @@ class Evaluation(Model, SplitSettings, LikeSettings):
 
 
 def _lists(model: Model, training: Dataset, k: int) -> DataFrame:
-    tables = model.tables(training.view(model.inputs()), k)
+    data = model.prepared(training.view(model.inputs()))
+    tables = model.fitted(data).tables(data, k)
     return training.workspace.cache(next(iter(tables.values())))
 
 

@@ -14,10 +14,9 @@ from recspark.ingest.events import Events
 from recspark.ingest.histories import Columns, Histories
 from recspark.ingest.vocabulary import INPUT_BITS, Vocabulary
 from recspark.inputs import EVENT_INPUTS
-from recspark.schema import HISTORY_TABLES
 
 HELD = "held_"
-EVENT_TABLES = [table for table, (kind, _) in HISTORY_TABLES.items() if kind in EVENT_INPUTS]
+EVENT_TABLES = (*EVENT_INPUTS, "tag_uses")
 # Marks the events to hold out, in one of some users' tables.
 Chooser = Callable[[Histories, Events], Array]
 
@@ -33,7 +32,9 @@ def hold_out(histories: Histories, choose: Chooser) -> Histories:
         events = histories[name]
         held = choose(histories, events)
         tables |= {name: events.take(~held), HELD + name: events.take(held)}
-    return histories.having(**tables)
+    divided = histories.having(**tables)
+    is_summed = "event_totals" in divided.tables
+    return divided.having(event_totals=divided.event_totals()) if is_summed else divided
 
 
 def held_out(histories: Histories) -> Histories:

@@ -42,7 +42,7 @@ def to_row(batch: Batch, summary: str, rejects: list[Reject]) -> pa.RecordBatch:
 
 def _map(columns: Mapping[str, Any], kind: pa.DataType) -> pa.Array:
     ends = np.cumsum([0, *map(len, columns.values())], dtype=np.int32)
-    values = pa.concat_arrays([pa.array(column, kind) for column in [[], *columns.values()]])
+    values = pa.concat_arrays([pa.array([], kind), *(pa.array(c, kind) for c in columns.values())])
     roles = pa.array(list(columns), pa.string())
     return pa.MapArray.from_arrays([0, len(columns)], roles, pa.ListArray.from_arrays(ends, values))
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 from recspark.errors import DataError
 from recspark.ingest.headers import candidates, mentioned, named_position, plain
@@ -26,6 +26,10 @@ class RuleColumns:
     attributes: Sequence[str] = ()
     optional: Sequence[str] = ()
     conditions: Sequence[str] = ()
+
+    def __add__(self, other: "RuleColumns") -> "RuleColumns":
+        pairs = zip(astuple(self), astuple(other), strict=True)
+        return RuleColumns(*(tuple(dict.fromkeys([*ours, *theirs])) for ours, theirs in pairs))
 
 
 NO_RULES = RuleColumns()

@@ -34,7 +34,8 @@ _MOST_BROADCAST = 2_000_000
 class Dataset:
     """Lives on the driver: closures for executors must take what they need out of it first.
 
-    `item_inputs` has, for each item, the set of the inputs that name it.
+    `item_inputs` has, for each item, the set of the inputs that name it. `passing` marks the items
+    that meet a job's `only`. `saved` has the tables of the saved model that a job ranks with.
     """
 
     workspace: Workspace
@@ -45,6 +46,8 @@ class Dataset:
     histories: DataFrame
     catalogue: DataFrame | None
     explicit_as_of: float | None
+    passing: Array | None = None
+    saved: Mapping[str, DataFrame] | None = None
     _memory: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -52,7 +55,22 @@ class Dataset:
         cls, workspace: Workspace, given: Sequence[Source], as_of: float | None, with_words: bool
     ) -> "Dataset":
         sources = {source.kind: source for source in given}
-        reading = read(workspace, given, as_of, with_words)
+        return cls._of(workspace, sources, read(workspace, given, as_of, with_words), as_of)
+
+    def with_inputs(self, given: Sequence[Source], more: Reading) -> "Dataset":
+        """Add a job's own inputs. They replace the run's, except that both deny lists hold."""
+        own = {source.kind: source for source in given}
+        reading = self.reading.joined(more, own.keys() - {"deny_items"})
+        return self._of(self.workspace, {**self.sources, **own}, reading, self.explicit_as_of)
+
+    @classmethod
+    def _of(
+        cls,
+        workspace: Workspace,
+        sources: Mapping[str, Source],
+        reading: Reading,
+        as_of: float | None,
+    ) -> "Dataset":
         workspace.divide_into(partition_count(workspace, reading.summaries))
 
         names = distinct_names(reading.batches, *ROLES, *shared_roles(sources))
@@ -156,7 +174,9 @@ class Dataset:
     def eligible(self) -> Array:
         """Mark the items that may be listed: known, allowed and not denied."""
         marks = self.listed_in(*EVENT_INPUTS, "items") & ~self.listed_in("deny_items")
-        return marks & self.listed_in("allow_items") if "allow_items" in self.sources else marks
+        if "allow_items" in self.sources:
+            marks &= self.listed_in("allow_items")
+        return marks if self.passing is None else marks & self.passing
 
     def only_eligible(self, frame: DataFrame) -> DataFrame:
         """Keep the rows whose `item` may be listed."""

@@ -7,12 +7,12 @@ import numpy as np
 
 from recspark.arrays import Array, pair_keys, run_starts
 
-_CODES = ("user", "item", "tag", "genre")
+_CODES = ("user", "item", "tag", "genre", "value")
 
 
 @dataclass(frozen=True)
 class Events:
-    """Without a `time` column every event is at time 0; without `rating`, every rating is 1."""
+    """Without a `time` column every event is at time 0; `rating` and `weight` default to 1."""
 
     columns: Mapping[str, Array]
 
@@ -31,7 +31,7 @@ class Events:
     def __getitem__(self, name: str) -> Array:
         if name in self.columns:
             return self.columns[name]
-        return np.full(len(self), {"time": 0.0, "rating": 1.0}[name])
+        return np.full(len(self), {"time": 0.0, "rating": 1.0, "weight": 1.0, "worth": 1.0}[name])
 
     def take(self, rows: Array | slice) -> "Events":
         if isinstance(rows, np.ndarray) and rows.dtype == bool:
@@ -51,6 +51,19 @@ class Events:
 
     def distinct(self) -> "Events":
         """Sort by user, item and tag. Of repeats the latest stands, then the highest rated."""
+        order, first = self._order([-self[n] for n in ("rating", "time") if n in self.columns])
+        return self.take(order[first])
+
+    def in_order(self) -> "Events":
+        """Sort by user, item, time and then all else, so that row order leaves no trace."""
+        names = sorted(self.columns.keys() - set(_CODES), key=lambda name: (name == "time", name))
+        return self.take(self._order([self[name] for name in names])[0])
+
+    def _order(self, ties: list[Array]) -> tuple[Array, Array]:
+        """Return the rows in the order of their codes, and mark the first with each.
+
+        Rows with the same codes are in the order of the last of `ties`, then the one before it.
+        """
         key = np.zeros(len(self), np.int64)
         for name in filter(self.columns.__contains__, _CODES):
             span = int(self[name].max(initial=0)) + 1
@@ -59,12 +72,8 @@ class Events:
             key = key * span + self[name]
         order = np.argsort(key)
         first = run_starts(key[order])
-        if "rank" in self.columns:
-            # An entry that a list repeats still takes up its places.
-            return self.take(order)
-        if preferences := [name for name in ("rating", "time") if name in self.columns]:
+        if ties:
             repeated = ~first | np.append(~first[1:], False)[: len(first)]
             rivals = order[repeated]
-            worse = [-self[name][rivals] for name in preferences]
-            order[repeated] = rivals[np.lexsort([*worse, key[rivals]])]
-        return self.take(order[first])
+            order[repeated] = rivals[np.lexsort([*(tie[rivals] for tie in ties), key[rivals]])]
+        return order, first

@@ -10,6 +10,7 @@ from recspark.distributed.workspace import Workspace
 from recspark.frames import Batches, described
 from recspark.ingest.batch import Batch
 from recspark.ingest.events import Events
+from recspark.ingest.hashing import stable_hash
 from recspark.ingest.histories import Columns, Histories, histories_schema
 from recspark.ingest.reading import Reading
 from recspark.ingest.summary import Summary
@@ -22,6 +23,8 @@ _ENTRIES_PER_TASK = 5_000_000
 _ROWS_PER_CORE = 10_000
 _ENTRIES_PER_BATCH = 250_000
 _BYTES_PER_BATCH = 4 << 20
+# Lists with at most one entry for each row, which become columns.
+_ROW_LABELS = ("event", "rival", "basket")
 
 
 def partition_count(workspace: Workspace, summaries: Mapping[str, Summary]) -> int:
@@ -39,6 +42,7 @@ def history_columns(summaries: Mapping[str, Summary]) -> dict[str, list[str]]:
     for table, (kind, listed) in HISTORY_TABLES.items():
         if (summary := summaries.get(kind)) and "user" in summary.digits:
             arrays = ["item"] * ("item" in summary.digits) + sorted(summary.ranges)
+            arrays += [label for label in _ROW_LABELS if label in summary.lists]
             if listed is None or listed in summary.lists:
                 columns[table] = [listed, *arrays] if listed else arrays
     return columns
@@ -55,12 +59,14 @@ def group_by_user(
     read = {t: arrays for t, arrays in history_columns(reading.summaries).items() if t in columns}
 
     def group(batches: Iterable[Batch]) -> Iterator[pa.RecordBatch]:
-        for parts in _some_at_a_time(_coded(batch, vocabulary) for batch in batches):
+        for parts in _some_at_a_time(
+            _coded(batch, vocabulary) for batch in batches if "user" in batch.ids
+        ):
             yield from _rows(Histories.joined(parts).changed(Events.by_user), read)
 
     def merge(batches: Batches) -> Iterator[pa.RecordBatch]:
         if parts := [Histories.of(rows, vocabulary.sizes) for rows in batches]:
-            yield from _rows(divide(Histories.joined(parts)).changed(Events.distinct), columns)
+            yield from _rows(divide(Histories.joined(parts)).merged(), columns)
 
     with workspace.batches_up_to(_BYTES_PER_BATCH), described(workspace.spark, "grouping by user"):
         inputs = {HISTORY_TABLES[table][0] for table in read}
@@ -76,6 +82,20 @@ def _coded(batch: Batch, vocabulary: Vocabulary) -> Histories:
     events = Events({"user": batch.ids["user"].codes, **batch.numbers})
     if "item" in batch.ids:
         events = events.replacing(item=vocabulary.codes("item", batch.ids["item"]))
+    for label in filter(batch.lists.__contains__, _ROW_LABELS):
+        rows, entries = batch.lists[label]
+        column = np.zeros(len(events), np.int64)
+        # Baskets are too many for a vocabulary, and are only ever compared. No basket is 0.
+        is_basket = label == "basket"
+        codes = (
+            stable_hash(entries.names).view(np.int64)
+            if is_basket
+            else vocabulary.find(label, entries.names)
+        )
+        column[rows] = codes[entries.codes]
+        events = events.replacing(**{label: column})
+    if "item" in batch.ids and batch.kind == "deny_items":
+        events = events.take(events["item"] >= 0)
     tables = {}
     for table, (kind, listed) in HISTORY_TABLES.items():
         if kind == batch.kind and listed is None:

@@ -7,7 +7,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recspark.arrays import Array, Sparse, pair_counts, slices_within, sparse, with_values
+from recspark.arrays import (
+    Array,
+    Sparse,
+    pair_counts,
+    run_starts,
+    slices_within,
+    sparse,
+    with_values,
+)
 from recspark.ingest.coding import Coded, to_numpy
 from recspark.ingest.events import Events
 from recspark.inputs import EVENT_INPUTS
@@ -85,21 +93,37 @@ class Histories:
         """n(u,b), where a declared interest counts as one more use."""
         return self.user_tags() + self.interests("tag")
 
-    def likes(self, min_rating: float) -> Events:
-        ratings = self["ratings"]
-        return ratings.take(ratings["rating"] >= min_rating)
+    def event_totals(self) -> Events:
+        """Add up the worth of each (user, item), at its latest time. A rating overrules events."""
+        events = self["events"]
+        firsts = np.flatnonzero(run_starts(events.pair_keys()))
+        totals = events.take(np.append(firsts, len(events))[1:] - 1)
+        sums, sizes = (
+            np.add.reduceat(w, firsts) for w in (events["worth"], np.abs(events["worth"]))
+        )
+        # What is left of 0.1 + 0.2 - 0.3 is no like.
+        counts = np.abs(sums) > 1e-12 * sizes
+        if len(ratings := self["ratings"]):
+            counts &= ~np.isin(
+                totals.pair_keys(), ratings.pair_keys()[~np.isnan(ratings["rating"])]
+            )
+        return totals.replacing(worth=sums * counts)
 
     def seen(self) -> Sparse:
-        """1 where a user saved or rated an item."""
-        return self._any_of(self["taggings"], self["ratings"])
+        """1 where a user has any event with an item."""
+        return self._any_of(*(self[kind] for kind in EVENT_INPUTS))
 
     def liked(self, min_rating: float) -> Sparse:
         """1 where a user saved or liked an item."""
-        return self._any_of(self["taggings"], self.likes(min_rating))
+        ratings, totals = self["ratings"], self.event_totals()
+        likes = ratings.take(ratings["rating"] >= min_rating), totals.take(totals["worth"] > 0)
+        return self._any_of(self["taggings"], *likes)
 
     def disliked(self, below: float) -> Sparse:
-        ratings = self["ratings"]
-        return self._any_of(ratings.take(ratings["rating"] < below))
+        ratings, totals = self["ratings"], self.event_totals()
+        return self._any_of(
+            ratings.take(ratings["rating"] < below), totals.take(totals["worth"] < 0)
+        )
 
     def _any_of(self, *tables: Events) -> Sparse:
         first, *others = (self.matrix(events, "item") for events in tables)
@@ -125,6 +149,17 @@ class Histories:
     def changed(self, change: Callable[[Events], Events]) -> "Histories":
         return replace(self, tables={name: change(table) for name, table in self.tables.items()})
 
+    def merged(self) -> "Histories":
+        """Sort every table, and merge its repeats unless it is a log."""
+        tables = {
+            n: t.in_order() if _is_log(n, t) else t.distinct() for n, t in self.tables.items()
+        }
+        return replace(self, tables=tables)
+
+    def take(self, rows: Array) -> "Histories":
+        """Keep the users in some places, which ascend."""
+        return self.only_users(np.bincount(rows, minlength=len(self)) > 0)
+
     def only_users(self, wanted: Array) -> "Histories":
         if wanted.all():
             return self
@@ -146,6 +181,11 @@ class Histories:
                 return kept.replacing(user=kept["user"] - users.start)
 
             yield replace(self.changed(sliced), users=self.users[users])
+
+
+def _is_log(name: str, table: Events) -> bool:
+    """Events are never merged, and an entry that a rival's list repeats takes up its places."""
+    return name.endswith("events") or not {"event", "weight", "rank"}.isdisjoint(table.columns)
 
 
 def _opened(table: pa.Array) -> Events:

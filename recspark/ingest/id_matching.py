@@ -9,10 +9,11 @@ from pyspark.sql import functions as F
 from recspark.errors import DataError
 from recspark.frames import described
 from recspark.ingest.source import Source
-from recspark.ingest.vocabulary import INPUT_BITS
+from recspark.ingest.vocabulary import DENIED_TO_SOME, INPUT_BITS
 from recspark.inputs import EVENT_INPUTS, INPUTS
 
 _CURE = "Spell the ids the same way in each."
+_BITS = INPUT_BITS | {"deny_items": INPUT_BITS["deny_items"] | DENIED_TO_SOME}
 _GROUPS_EXAMINED = 100_000
 
 
@@ -51,9 +52,9 @@ def check_spellings(names: DataFrame, sources: Mapping[str, Source]) -> None:
         # pairs between inputs are chance. A deny list gets no such benefit of the doubt.
         by_chance = len(conflicts) <= len(pairs) - len(conflicts)
         for first, second in conflicts:
-            if not by_chance or INPUT_BITS["deny_items"] in (first.inputs, second.inputs):
+            if not by_chance or any(not n.inputs & ~_BITS["deny_items"] for n in (first, second)):
                 ours, theirs = (
-                    next(s.origin for kind, s in sources.items() if INPUT_BITS[kind] & name.inputs)
+                    next(s.origin for kind, s in sources.items() if _BITS[kind] & name.inputs)
                     for name in (first, second)
                 )
                 raise DataError(

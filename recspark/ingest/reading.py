@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache
 
@@ -17,6 +18,7 @@ from recspark.frames import Batches, described, stacked
 from recspark.ingest.batch import Batch
 from recspark.ingest.batch_rows import from_rows, to_row
 from recspark.ingest.cleaning import Cleaner
+from recspark.ingest.rule_values import with_one_value_list
 from recspark.ingest.source import Scan, Source
 from recspark.ingest.summary import Summary
 from recspark.schema import BATCHES
@@ -42,6 +44,14 @@ class Reading:
         digests = self.digests
         wanted = self.batches.where(F.col("input").isin(*inputs)).drop("summary", "rejects")
         return wanted.mapInArrow(lambda rows: iter(function(from_rows(rows, digests))), schema)
+
+    def joined(self, other: "Reading", replaced: Collection[str]) -> "Reading":
+        """Add the batches of more inputs, in place of those of some."""
+        summaries = {k: deepcopy(s) for k, s in self.summaries.items() if k not in replaced}
+        for kind, summary in other.summaries.items():
+            summaries.setdefault(kind, Summary()).add(summary)
+        batches = self.batches.where(~F.col("input").isin(*replaced)) if replaced else self.batches
+        return Reading(batches.union(other.batches), summaries, self.digests | other.digests)
 
     def rejects(self) -> DataFrame:
         return self.batches.select("input", F.inline("rejects"))
@@ -73,6 +83,8 @@ def _checked(scan: Scan, cleaner: Cleaner) -> DataFrame:
 
     def check(rows: Batches) -> Iterator[pa.RecordBatch]:
         for batch, summary, rejects in map(cleaner.clean, decode(rows)):
+            batch = with_one_value_list(batch)
+            summary.lists |= set(batch.lists)
             yield to_row(batch, _summary_json().dump_json(summary).decode(), rejects)
 
     return scan.frame.mapInArrow(check, BATCHES)

@@ -12,6 +12,7 @@ from pyspark.sql import DataFrame
 from recspark.distributed.workspace import Workspace
 from recspark.errors import ConfigError, unknown
 from recspark.frames import described
+from recspark.ingest.columns import RuleColumns
 from recspark.ingest.dataset import Dataset
 from recspark.ingest.given_frames import Frame, spark_frames
 from recspark.ingest.id_types import with_id_types
@@ -33,6 +34,7 @@ class Options(TypedDict, total=False):
     unrated: float
     time_format: str
     list_separator: str
+    events: Frame | None
     users: Frame | None
     allow_items: Frame | None
     deny_items: Frame | None
@@ -51,6 +53,18 @@ class Model(Settings, ABC):
     @abstractmethod
     def tables(self, data: Dataset, k: int) -> dict[str, DataFrame]:
         """Return the tables that this model publishes, not yet computed, with their ids as text."""
+
+    def rule_columns(self) -> dict[str, RuleColumns]:
+        """Return the columns of each input that this model's rules name."""
+        return {}
+
+    def prepared(self, data: Dataset) -> Dataset:
+        """Return the dataset as this model's settings see it. Its other methods take that."""
+        return data
+
+    def findings(self, data: Dataset) -> dict[str, Any]:
+        """Return what the manifest should say of the job. Any `notes` are said in the log too."""
+        return {}
 
     def fitted(self, data: Dataset) -> Self:
         """Return this model with the settings that it chooses from the data filled in."""
@@ -82,9 +96,13 @@ class Model(Settings, ABC):
         reading = ReadOptions(**{n: arguments[n] for n in _READ_OPTIONS if n in arguments})
         timed = self.uses_time or as_of is not None
         spark, inputs = spark_frames(given)
-        sources = [frame_source(kind, frame, reading, timed) for kind, frame in inputs.items()]
+        rules = self.rule_columns()
+        sources = [
+            frame_source(kind, frame, reading, timed, rules.get(kind, RuleColumns()))
+            for kind, frame in inputs.items()
+        ]
         with Workspace(spark, options.get("resources", Resources())) as workspace:
-            yield Dataset.load(workspace, sources, as_of, self.uses_words), k
+            yield self.prepared(Dataset.load(workspace, sources, as_of, self.uses_words)), k
 
     def _compute(
         self, table: str | Callable[[Dataset], DataFrame], options: Options, **frames: Frame | None

@@ -14,11 +14,12 @@ from recspark.ingest.dataset import Dataset
 from recspark.ingest.events import Events
 from recspark.ingest.histories import Histories
 from recspark.ingest.vocabulary import FEATURES
+from recspark.inputs import EVENT_INPUTS, LIST_FILTERS
 from recspark.models.base import Frame, Options
 from recspark.models.index import Index
-from recspark.models.likes import DISLIKE_SHARE, DecaySettings
+from recspark.models.likes import DecaySettings, Scale
 from recspark.models.lists import Scorer
-from recspark.models.recommender import LIST_FILTERS, Recommender, profile_cost
+from recspark.models.recommender import Recommender, profile_cost
 from recspark.ranking.candidates import Candidates
 from recspark.ranking.top import Top
 from recspark.settings import setting
@@ -33,7 +34,7 @@ class Content(Recommender, DecaySettings):
     """
 
     command = "recommend content"
-    needs = (("ratings",), ("items",))
+    needs = (("ratings", "events"), ("items",))
     accepts = ("taggings", "interests", *LIST_FILTERS)
     uses_time = True
     uses_words = True
@@ -48,13 +49,21 @@ class Content(Recommender, DecaySettings):
 
     def recommend(
         self,
-        ratings: Frame,
-        items: Frame,
+        ratings: Frame | None = None,
+        items: Frame | None = None,
         taggings: Frame | None = None,
         **options: Unpack[Options],
     ) -> DataFrame:
         return self._compute(
             "recommendations", options, ratings=ratings, items=items, taggings=taggings
+        )
+
+    def scale(self, data: Dataset) -> Scale:
+        usual = super().scale(data)
+        return (
+            usual
+            if self.dislike_below is None
+            else usual._replace(dislike_below=self.dislike_below)
         )
 
     def _item_weights(self, data: Dataset) -> DataFrame:
@@ -68,27 +77,32 @@ class Content(Recommender, DecaySettings):
         counts, weights = feature_arrays(data)["items"], self._item_weights(data)
         index = Index.of(data.workspace, weights, counts.sum(), counts, data.eligible())
         vectors, weighting = shipped_vectors(data), UserWeighting.of(data)
-        min_rating, as_of = self.like_threshold(data), data.as_of()
+        scale, as_of = self.scale(data), data.as_of()
 
         def best(users: Histories, candidates: Candidates, k: int) -> Top:
-            profiles = vectors.combine(self._opinions(users, min_rating, as_of))
+            profiles = vectors.combine(self._opinions(users, scale, as_of))
             queries = unit_rows(profiles + weighting(*map(users.interests, ("tag", "genre"))))
             return index.top(queries, k, candidates, reasons=queries)
 
-        reads = ("ratings", "taggings", "interest_tags", "interest_genres")
+        reads = (*EVENT_INPUTS, "interest_tags", "interest_genres")
         return Scorer(best, FEATURES, reads, cost=profile_cost)
 
-    def _opinions(self, users: Histories, min_rating: float, as_of: float) -> Sparse:
+    def _opinions(self, users: Histories, scale: Scale, as_of: float) -> Sparse:
         """Weigh each item in a user's history. Saving an item is a like, unless it is rated."""
 
         def decay(events: Events) -> Array | float:
             return self.decay(events["time"], as_of) if "time" in events.columns else 1.0
 
-        ratings, saved = users["ratings"], users["taggings"]
-        if len(saved):
-            saved = saved.take(~np.isin(saved.pair_keys(), ratings.pair_keys()))
-        below = DISLIKE_SHARE * min_rating if self.dislike_below is None else self.dislike_below
-        liked = ratings["rating"] >= min_rating
-        signs = np.where(liked, 1.0, -self.dislike_weight * (ratings["rating"] < below))
-        opinions = users.matrix(ratings, "item", signs * decay(ratings))
-        return opinions + users.matrix(saved, "item", decay(saved))
+        def weighed(events: Events, liked: Array, disliked: Array) -> Sparse:
+            signs = np.where(liked, 1.0, -self.dislike_weight * disliked)
+            return users.matrix(events, "item", signs * decay(events))
+
+        ratings, totals, saved = users["ratings"], users.event_totals(), users["taggings"]
+        stars, worth = ratings["rating"], totals["worth"]
+        judged = np.concatenate([ratings.pair_keys(), totals.pair_keys()[worth != 0]])
+        saved = saved.take(~np.isin(saved.pair_keys(), judged)) if len(saved) else saved
+        return (
+            weighed(ratings, stars >= scale.min_rating, stars < scale.dislike_below)
+            + weighed(totals, worth > 0, worth < 0)
+            + users.matrix(saved, "item", decay(saved))
+        )

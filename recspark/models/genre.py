@@ -13,14 +13,15 @@ from recspark.distributed.encoding import Arrays
 from recspark.errors import DataError
 from recspark.features.catalogue import genre_shares
 from recspark.features.explode import exploded
-from recspark.features.likes import item_stats, likes, ratings
+from recspark.features.likes import item_stats, likes, opinions
 from recspark.frames import Batches, best_of_each, rounded
 from recspark.ingest.dataset import Dataset
 from recspark.ingest.events import Events
+from recspark.inputs import LIST_FILTERS
 from recspark.models.base import Frame, Options
 from recspark.models.likes import DecaySettings
 from recspark.models.lists import Scorer
-from recspark.models.recommender import LIST_FILTERS, Recommender
+from recspark.models.recommender import Recommender
 from recspark.ranking.candidates import Candidates
 from recspark.ranking.top import Lists, Top, round_scores
 from recspark.settings import flag, setting
@@ -36,7 +37,7 @@ class Genre(Recommender, DecaySettings):
     """
 
     command = "recommend genre"
-    needs = (("ratings",), ("items",))
+    needs = (("ratings", "events"), ("items",))
     accepts = ("interests", *LIST_FILTERS)
     uses_time = True
 
@@ -44,20 +45,26 @@ class Genre(Recommender, DecaySettings):
     rank_by: str = setting("likes", "what orders a genre's items", choices=("likes", "mean"))
     prior_votes: float = setting(10.0, "ratings at the global mean added to each mean", at_least=0)
 
-    def recommend(self, ratings: Frame, items: Frame, **options: Unpack[Options]) -> DataFrame:
+    def recommend(
+        self, ratings: Frame | None = None, items: Frame | None = None, **options: Unpack[Options]
+    ) -> DataFrame:
         return self._compute("recommendations", options, ratings=ratings, items=items)
 
-    def profiles(self, ratings: Frame, items: Frame, **options: Unpack[Options]) -> DataFrame:
+    def profiles(
+        self, ratings: Frame | None = None, items: Frame | None = None, **options: Unpack[Options]
+    ) -> DataFrame:
         return self._compute("profiles", options, ratings=ratings, items=items)
 
-    def genre_lists(self, ratings: Frame, items: Frame, **options: Unpack[Options]) -> DataFrame:
+    def genre_lists(
+        self, ratings: Frame | None = None, items: Frame | None = None, **options: Unpack[Options]
+    ) -> DataFrame:
         return self._compute("genre_lists", options, ratings=ratings, items=items)
 
     def tables(self, data: Dataset, k: int) -> dict[str, DataFrame]:
         if not data.size("genre"):
             raise DataError(
                 f"{data.sources['items'].origin} has no genres.\n"
-                f"Name their column with {flag('items', 'column')} genres=NAME"
+                f"Name their column with {flag('items', 'column', value={'genres': 'NAME'})}"
             )
         profiles = self._profiles(data).withColumn("weight", rounded(F.col("weight")))
         if data.has("users"):
@@ -97,7 +104,9 @@ class Genre(Recommender, DecaySettings):
             fans = item_stats(data, self.like_threshold(data))
             return fans.select("item", F.col("fans").cast("double").alias("score"))
         votes = (
-            ratings(data).groupBy("item").agg(F.sum("rating").alias("sum"), F.count("*").alias("n"))
+            opinions(data, self.like_threshold(data))
+            .groupBy("item")
+            .agg(F.sum("rating").alias("sum"), F.count("*").alias("n"))
         )
         overall = votes.agg((F.sum("sum") / F.sum("n")).alias("mean"))
         mean = (F.col("sum") + self.prior_votes * F.col("mean")) / (F.col("n") + self.prior_votes)
@@ -146,10 +155,10 @@ def _interleave(profiles: Events, lists: Lists, candidates: Candidates, k: int) 
         return Top.empty(len(candidates), k, explained=True)
     owners, genres = profiles["user"], profiles["genre"]
     fronts = Top.empty(len(owners), k)
-    fronts.extend(lists, genres, candidates.take(owners))
+    depths = fronts.extend(lists, genres, candidates.take(owners))
     front, place = np.nonzero(fronts.entries >= 0)
     users, items = owners[front], fronts.entries[front, place]
-    scores = round_scores(profiles["weight"][front] / (2 * place + 1))
+    scores = round_scores(profiles["weight"][front] / (2 * depths[front, place] - 1))
 
     keys = pair_keys(users, items)
     order = np.lexsort((genres[front], -scores, keys))

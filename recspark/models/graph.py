@@ -7,9 +7,10 @@ from pyspark.sql import DataFrame
 
 from recspark.ingest.dataset import Dataset
 from recspark.ingest.histories import Histories
+from recspark.inputs import LIST_FILTERS
 from recspark.models.base import Frame, Options
 from recspark.models.lists import Scorer
-from recspark.models.recommender import LIST_FILTERS, Recommender
+from recspark.models.recommender import Recommender
 from recspark.models.tag_graph import TagGraph, WalkSettings, first_steps
 from recspark.ranking.candidates import Candidates
 from recspark.ranking.top import Top

@@ -1,11 +1,12 @@
 """The settings that say which ratings are likes, and how they age."""
 
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from pyspark.sql import Column
 
 from recspark.arrays import Array
+from recspark.ingest.dataset import Dataset
 from recspark.ingest.values import DAY
 from recspark.settings import Settings, setting
 
@@ -14,11 +15,26 @@ Times = TypeVar("Times", Array, Column)
 DISLIKE_SHARE = 0.75
 
 
+class Scale(NamedTuple):
+    min_rating: float
+    dislike_below: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class LikeSettings(Settings):
     min_rating: float | None = setting(
         None, "the lowest rating that is a like; by default 4 out of 5, or 8 out of 10"
     )
+    event_weights: dict[str, float] = setting(
+        {}, "what each type of event is worth, as in view=1 cart=3 buy=5"
+    )
+
+    def like_threshold(self, data: Dataset) -> float:
+        return data.min_rating(self.min_rating)
+
+    def scale(self, data: Dataset) -> Scale:
+        min_rating = self.like_threshold(data)
+        return Scale(min_rating, min(DISLIKE_SHARE * min_rating, min_rating))
 
 
 @dataclass(frozen=True, kw_only=True)

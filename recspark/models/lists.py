@@ -1,24 +1,28 @@
-"""The steps from a model's scores to finished lists: candidates, order and fill."""
+"""The steps from a model's scores to finished lists: candidates, order, rules and fill."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from recspark.arrays import Array
+from recspark.arrays import Array, Sparse, scale_columns, without
 from recspark.distributed.shipping import Shipped
 from recspark.features.likes import item_fans
 from recspark.ingest.dataset import Dataset
 from recspark.ingest.histories import Histories
+from recspark.ingest.rule_values import ATTRIBUTE, value_texts
 from recspark.ingest.vocabulary import Vocabulary
 from recspark.inputs import EVENT_INPUTS
 from recspark.models.index import ENTRIES_PER_BATCH
-from recspark.ranking.candidates import Candidates
+from recspark.models.likes import Scale
+from recspark.models.rules import ItemValues, ListRules
+from recspark.ranking.candidates import Candidates, Condition, Must
+from recspark.ranking.shelves import fill_shelves
 from recspark.ranking.top import Top, best_first
-from recspark.schema import OUTPUTS
+from recspark.schema import OUTPUTS, SHELF_COLUMNS
 
 _FILL_SOURCE = "popular"
 
@@ -40,58 +44,124 @@ class Scorer:
     cost: Callable[[Histories, int], Array] | None = None
 
 
+def by_history(users: Histories, repeats: str, scale: Scale) -> Condition:
+    """Say what `repeats` asks of an item. A disliked item never comes back."""
+    if repeats == "never":
+        return Condition(Must.AVOID_ITEMS, users.seen())
+    disliked = users.disliked(scale.dislike_below)
+    if repeats == "allowed":
+        return Condition(Must.AVOID_ITEMS, disliked)
+    return Condition(Must.BE_AMONG_ITEMS, without(users.seen(), disliked))
+
+
 @dataclass(frozen=True)
 class _Lister:
-    best: Callable[[Histories, Candidates, int], Top]
-    cost: Callable[[Histories, int], Array] | None
-    kinds: tuple[str, ...]
+    """Makes the lists of some users, on an executor."""
+
+    scorer: Scorer
     source: str
     k: int
+    rules: ListRules
+    scale: Scale
     vocabulary: Vocabulary
-    items: Shipped
+    items: ItemValues
+    # The items by popularity and, under `match`, the values that some item has.
+    arrays: Shipped
 
     def __call__(self, histories: Histories) -> Iterator[pa.RecordBatch]:
-        costs = self.cost(histories, self.k) if self.cost else np.full(len(histories), self.k)
+        if self.rules.match:
+            histories = histories.only_users(np.diff(self._matches(histories).indptr) > 0)
+        cost = self.scorer.cost
+        costs = cost(histories, self.k) if cost else np.full(len(histories), self.k)
         for users in histories.batches(costs, ENTRIES_PER_BATCH):
-            candidates = Candidates(self.items["eligible"], users.seen())
-            top = self.best(users, candidates, self.k)
-            top.fill(self.items["popular"], candidates)
-            yield self._rows(users, top)
+            candidates = self._candidates(users)
+            if self.rules.shelves:
+                yield from self._shelves(users, candidates)
+            else:
+                yield pa.record_batch(self._columns(users, self._ranked(users, candidates)))
 
-    def _rows(self, users: Histories, top: Top) -> pa.RecordBatch:
+    def _matches(self, users: Histories) -> Sparse:
+        matches = scale_columns(users.matrix(users["user_values"], "value"), self.arrays["offered"])
+        matches.eliminate_zeros()
+        return matches
+
+    def _candidates(self, users: Histories) -> Candidates:
+        conditions = [by_history(users, self.rules.repeats, self.scale)]
+        if len(denied := users["deny_items"]):
+            conditions.append(Condition(Must.AVOID_ITEMS, users.matrix(denied, "item")))
+        if self.rules.match:
+            conditions.append(Condition(Must.HAVE_A_VALUE, self._matches(users)))
+        return self.items.candidates(*conditions)
+
+    def _ranked(self, users: Histories, candidates: Candidates) -> Top:
+        def by_model(rows: Array, open_to: Candidates, depth: int) -> Top:
+            return self.scorer.best(users.take(rows), open_to, depth)
+
+        def by_popularity(rows: Array, open_to: Candidates, depth: int) -> Top:
+            return Top.of_list(self.arrays["popular"], open_to, depth)
+
+        top = Top.empty(len(users), self.k, explained=True)
+        for order in (by_model, by_popularity):
+            self.items.extend(top, order, candidates)
+        return top
+
+    def _shelves(self, users: Histories, candidates: Candidates) -> Iterator[pa.RecordBatch]:
+        codes = self.vocabulary.values_of(f"{ATTRIBUTE}{self.rules.shelves}")
+        for rows, values, ranks, top in fill_shelves(
+            lambda rows, open_to: self._ranked(users.take(rows), open_to),
+            candidates,
+            users.liked(self.scale.min_rating),
+            codes,
+            self.arrays["popular"],
+            self.rules.shelf_count,
+        ):
+            listed = np.nonzero(top.entries >= 0)[0]
+            shelves = value_texts(self.vocabulary["value"].take(values[listed]))
+            columns = self._columns(users.take(rows), top)
+            yield pa.record_batch(columns | {"shelf": shelves, "shelf_rank": ranks[listed]})
+
+    def _columns(self, users: Histories, top: Top) -> dict[str, pa.Array]:
         columns = top.columns({"user": users.users}, "item", self.vocabulary["item"])
         is_scored = top.scores[top.entries >= 0] > 0
         columns["source"] = pa.array([_FILL_SOURCE, self.source]).take(is_scored.astype(np.int8))
-        return pa.record_batch(columns | top.because(reason_labels(self.vocabulary, self.kinds)))
-
-
-def reason_labels(vocabulary: Vocabulary, kinds: tuple[str, ...]) -> Mapping[str, pa.Array]:
-    return {kind: vocabulary[kind] for kind in kinds}
+        return columns | top.because(self.vocabulary.reasons(self.scorer.kinds))
 
 
 def make_lists(
-    data: Dataset, scorer: Scorer, source: str, k: int, min_rating: float
+    data: Dataset, scorer: Scorer, source: str, k: int, rules: ListRules, scale: Scale
 ) -> dict[str, DataFrame]:
     """Return `recommendations`, and `fallback`: the list of a visitor with no history."""
-    eligible = data.eligible()
-    popular = best_first(item_fans(data, min_rating), eligible)
-    items = data.workspace.ship(eligible=eligible, popular=popular)
-    lister = _Lister(scorer.best, scorer.cost, scorer.kinds, source, k, data.vocabulary, items)
-    visitor = data.workspace.spark.range(0, 1, 1, 1).select(F.lit("").alias("user"))
-    lists, fallback = (
-        data.map_histories(lister, OUTPUTS["recommendations"], users)
-        for users in (_asking(data, scorer), visitor)
+    arrays = {"popular": best_first(item_fans(data, scale.min_rating), data.eligible())}
+    if rules.match:
+        arrays["offered"] = rules.offered(data)
+    lister = _Lister(
+        replace(scorer, profiles=None),
+        source,
+        k,
+        rules,
+        scale,
+        data.vocabulary,
+        rules.item_values(data),
+        data.workspace.ship(**arrays),
     )
-    return {"recommendations": lists, "fallback": fallback.select("item", "score", "rank")}
+    schema = OUTPUTS["recommendations"] + (f", {SHELF_COLUMNS}" if rules.shelves else "")
+    visitor = data.workspace.spark.range(0, 1, 1, 1).select(F.lit("").alias("user"))
+    fallback = data.map_histories(lister, schema, visitor)
+    return {
+        "recommendations": data.map_histories(lister, schema, _asking(data, scorer, rules)),
+        "fallback": fallback.drop("user", "source", "because", "because_kinds"),
+    }
 
 
-def _asking(data: Dataset, scorer: Scorer) -> DataFrame:
+def _asking(data: Dataset, scorer: Scorer, rules: ListRules) -> DataFrame:
     """Return the histories of those in the `users` input, or else of all known users."""
-    seen = [kind for kind in EVENT_INPUTS if data.has(kind)]
-    # Of the tables that the model does not read, only the items are needed.
-    narrowed = [F.struct(f"{kind}.item").alias(kind) for kind in seen if kind not in scorer.reads]
+    reads = [*scorer.reads, "deny_items", "user_values"]
+    if rules.repeats != "never" or rules.shelves:
+        reads += EVENT_INPUTS
+    # To know what a user has seen, the items are enough.
+    seen = [F.struct(f"{k}.item").alias(k) for k in EVENT_INPUTS if data.has(k) and k not in reads]
     asking = data.histories.where(F.col("users") if data.has("users") else data.is_known())
-    users = asking.select("user", *filter(data.has, scorer.reads), *narrowed)
+    users = asking.select("user", *filter(data.has, dict.fromkeys(reads)), *seen)
     if scorer.profiles is None:
         return users
     return users.join(scorer.profiles.hint("shuffle_hash"), "user", "left")

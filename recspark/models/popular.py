@@ -24,16 +24,16 @@ class Popular(EventRecommender):
         return same_for_all(data, item_fans(data, self.like_threshold(data)))
 
 
-def same_for_all(data: Dataset, scores: Array) -> Scorer:
-    """Give every user the items with the best scores."""
-    items = data.workspace.ship(
-        scores=scores, order=best_first(scores, data.eligible() & (scores > 0))
-    )
+def same_for_all(data: Dataset, scores: Array, *reason: str) -> Scorer:
+    """Give every user the items with the best scores, and any `reason` for all of them."""
+    order = best_first(scores, data.eligible() & (scores > 0))
+    items = data.workspace.ship(scores=np.append(scores, 0.0), order=order)
 
     def best(users: Histories, candidates: Candidates, k: int) -> Top:
-        top = Top.empty(len(users), k)
+        top = Top.empty(len(users), k, explained=True)
         top.fill(items["order"], candidates)
-        top.scores[:] = np.append(items["scores"], 0.0)[top.entries]
+        top.scores[:] = items["scores"][top.entries]
+        top.reasons[:, :, : len(reason)] = 0
         return top
 
-    return Scorer(best)
+    return Scorer(best, reason)

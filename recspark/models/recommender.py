@@ -2,39 +2,46 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, Unpack
+from typing import Any, ClassVar, Unpack
 
 from pyspark.sql import DataFrame
 
 from recspark.arrays import Array
+from recspark.features.worth import with_worth
 from recspark.ingest.dataset import Dataset
 from recspark.ingest.histories import Histories
-from recspark.inputs import EVENT_INPUTS, EVENTS
-from recspark.models.base import Frame, Model, Options
+from recspark.inputs import EVENT_INPUTS, LIST_FILTERS
+from recspark.models.base import Frame, Options
 from recspark.models.likes import LikeSettings
 from recspark.models.lists import Scorer, make_lists
-
-LIST_FILTERS = ("users", "allow_items", "deny_items")
+from recspark.models.rules import ListRules
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recommender(Model):
+class Recommender(ListRules, LikeSettings):
     @abstractmethod
     def scorer(self, data: Dataset) -> Scorer: ...
 
-    def like_threshold(self, data: Dataset) -> float:
-        return data.min_rating(getattr(self, "min_rating", None))
+    def prepared(self, data: Dataset) -> Dataset:
+        return super().prepared(with_worth(data, self.event_weights))
 
     def tables(self, data: Dataset, k: int) -> dict[str, DataFrame]:
-        min_rating = self.like_threshold(data)
-        return make_lists(data, self.scorer(data), self.command.split()[-1], k, min_rating)
+        source, scale = self.command.split()[-1], self.scale(data)
+        return make_lists(data, self.scorer(data), source, k, self, scale)
+
+    def findings(self, data: Dataset) -> dict[str, Any]:
+        if not self.match:
+            return {}
+        count = self.unmatched_users(data)
+        note = f"{count:,} users get no list, since no item has their {self.match}"
+        return {"users_with_no_match": count, "notes": [note] if count else []}
 
 
 @dataclass(frozen=True, kw_only=True)
-class EventRecommender(Recommender, LikeSettings):
-    """Learns from taggings, ratings or both."""
+class EventRecommender(Recommender):
+    """Learns from any of taggings, ratings and events."""
 
-    needs = (EVENTS,)
+    needs = (EVENT_INPUTS,)
     accepts: ClassVar[tuple[str, ...]] = LIST_FILTERS
 
     def recommend(

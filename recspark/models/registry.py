@@ -14,6 +14,7 @@ from recspark.models.suggest.learned import LearnedSuggester
 from recspark.models.suggest.mix import MixSuggester
 from recspark.models.suggest.recency import RecencySuggester
 from recspark.models.tag_score import TagScore
+from recspark.models.trending import Trending
 
 _ALL: tuple[type[Model], ...] = (
     Hybrid,
@@ -22,6 +23,7 @@ _ALL: tuple[type[Model], ...] = (
     Genre,
     Content,
     Popular,
+    Trending,
     SimilarTags,
     SimilarItems,
     LearnedSuggester,

@@ -15,10 +15,11 @@ from recspark.features.explode import array_of
 from recspark.frames import Batches
 from recspark.ingest.dataset import Dataset
 from recspark.ingest.histories import Histories
+from recspark.inputs import LIST_FILTERS
 from recspark.models.base import Frame, Options
 from recspark.models.index import Index, as_queries
 from recspark.models.lists import Scorer
-from recspark.models.recommender import LIST_FILTERS, Recommender
+from recspark.models.recommender import Recommender
 from recspark.models.similar_tags import tag_index
 from recspark.ranking.candidates import Candidates
 from recspark.ranking.top import Top

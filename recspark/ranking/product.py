@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recspark.arrays import Array, Sparse, parts_of, row_norms, row_sizes, sparse
+from recspark.arrays import Array, Sparse, parts_of, row_norms, row_sizes, sparse, without
 from recspark.ranking.candidates import Candidates
 from recspark.ranking.top import Top
 
@@ -74,7 +74,7 @@ class Tile:
             (len(columns), self.unspoken.shape[1]),
             np.concatenate([block[dense_rows, places], self.values[postings]]),
         )
-        return vectors - vectors * self.unspoken[columns] if self.unspoken.nnz else vectors
+        return without(vectors, self.unspoken[columns])
 
     @contextmanager
     def opened(self, lookup: Array) -> Iterator[tuple[Array, Array, Array, Array]]:

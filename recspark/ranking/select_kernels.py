@@ -74,21 +74,27 @@ def extend_from_lists(
     list_starts: Array,
     listed: Array,
     list_of_row: Array,
+    lasting: tuple[Array, ...],
     candidates: tuple[Array, ...],
     entries: Array,
+    depths: Array,
 ) -> None:
-    """Fill each row's free places from its list, skipping what it has or must not have."""
+    """Fill each row's free places from its list, skipping what it has or must not have.
+
+    `depths` gets the place of each new entry among the `lasting` candidates of that list.
+    """
     for row in range(len(entries)):
-        if entries[row, -1] >= 0:
-            continue
-        place = np.count_nonzero(entries[row] >= 0)
+        place, depth = np.count_nonzero(entries[row] >= 0), 0
         had = np.sort(entries[row, :place])
-        for entry in listed[list_starts[list_of_row[row]] : list_starts[list_of_row[row] + 1]]:
-            if admits(candidates, row, entry) and not holds(had, entry):
-                entries[row, place] = entry
-                place += 1
-                if place == entries.shape[1]:
-                    break
+        for at in range(list_starts[list_of_row[row]], list_starts[list_of_row[row] + 1]):
+            if place == entries.shape[1]:
+                break
+            entry = listed[at]
+            if admits(lasting, row, entry):
+                depth += 1
+                if admits(candidates, row, entry) and not holds(had, 0, len(had), entry):
+                    entries[row, place], depths[row, place] = entry, depth
+                    place += 1
 
 
 @kernel

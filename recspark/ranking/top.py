@@ -34,16 +34,43 @@ class Top:
         best_of_rows(*parts_of(matrix, in_order=False), top.entries, top.scores)
         return top
 
-    def extend(self, lists: "Lists", list_of_row: Array, candidates: Candidates) -> None:
-        """Fill each row's free places, with score 0, from the front of one of `lists`."""
+    @classmethod
+    def of_list(cls, order: Array, candidates: Candidates, k: int) -> "Top":
+        """Give each row its first k candidates in one order, with score 0."""
+        top = cls.empty(len(candidates), k)
+        top.fill(order, candidates)
+        return top
+
+    def extend(self, lists: "Lists", list_of_row: Array, candidates: Candidates) -> Array:
+        """Fill each row's free places, with score 0, from the front of one of `lists`.
+
+        Return each new entry's place from 1 in the whole ranking, before any cap or shelf.
+        """
         from recspark.ranking.select_kernels import extend_from_lists
 
-        rows = list_of_row.astype(np.int64)
-        extend_from_lists(lists.starts, lists.entries, rows, candidates.arrays(), self.entries)
+        depths, rows = np.zeros(self.entries.shape, np.int32), list_of_row.astype(np.int64)
+        admitted = candidates.lasting().arrays(), candidates.arrays()
+        extend_from_lists(lists.starts, lists.entries, rows, *admitted, self.entries, depths)
+        return depths
 
     def fill(self, order: Array, candidates: Candidates) -> None:
         """Fill every short row from one list."""
-        self.extend(Lists(np.array([0, len(order)]), order), np.zeros(len(candidates)), candidates)
+        if (own := candidates.confined_to()) is None:
+            self.extend(
+                Lists(np.array([0, len(order)]), order), np.zeros(len(self.entries)), candidates
+            )
+        else:
+            # Each row goes through its own few items, and not through the whole list.
+            starts, places, _ = parts_of(own[:, order])
+            self.extend(Lists(starts, order[places]), np.arange(len(self.entries)), candidates)
+
+    def take(self, rows: Array) -> "Top":
+        return Top(self.entries[rows], self.scores[rows], self.reasons[rows])
+
+    def members(self, columns: int) -> Sparse:
+        """1 where a row has an entry."""
+        listed = self.entries >= 0
+        return sparse(np.nonzero(listed)[0], self.entries[listed], (len(listed), columns))
 
     def matrix(self, columns: int) -> Sparse:
         rows, places = np.nonzero(self.entries >= 0)

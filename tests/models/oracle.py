@@ -206,6 +206,18 @@ def popular(world, model):
     return {u: {i: {None: n} for i, n in fans(world, kinds).items()} for u in seen(world, kinds)}
 
 
+def trending(world, model):
+    kinds, latest, scores = ["taggings", "ratings"], {}, Counter()
+    for user, item, _, time in world.taggings + world.ratings:
+        latest[user, item] = max(time, latest.get((user, item), time))
+    likes = {row[:2] for row in world.taggings}
+    likes |= {pair for pair, (rating, _) in ratings(world).items() if rating >= 4}
+    for user, item in likes:
+        age = (max(latest.values()) - latest[user, item]) / DAY
+        scores[item] += 2 ** (-age / model.half_life_days)
+    return {u: {i: {"trending": n} for i, n in scores.items()} for u in seen(world, kinds)}
+
+
 def hybrid(world, model):
     """On inputs so small that nothing is sampled, thinned or cut off."""
     kinds = ["taggings", "ratings", "items"]

@@ -53,6 +53,7 @@ RECOMMENDERS = {
     "genre": Case(rs.Genre(), RATED, oracle.genre),
     "content": Case(rs.Content(), RATED, oracle.content),
     "popular": Case(rs.Popular(), ALL, oracle.popular),
+    "trending": Case(rs.Trending(half_life_days=30), ALL, oracle.trending),
     "hybrid": Case(
         rs.Hybrid(ridge=5, content_share=0.3, weights=WEIGHTS, head_items=20),
         ALL,

@@ -31,7 +31,9 @@ def test_the_best_products_and_their_reasons_are_exact(seed):
     blocks = np.array_split(rng.permutation(targets), rng.choice([1, 3]))
     tiles = [tile for block in blocks for tile in tiles_of(block, vectors[block])]
 
-    top = top_products(queries, tiles, k, Candidates(np.ones(targets, bool), excluded), queries)
+    top = top_products(
+        queries, tiles, k, Candidates.excluding(np.ones(targets, bool), excluded), queries
+    )
 
     whole = (queries @ vectors.T).toarray() * (excluded.toarray() == 0)
     for query, scores in enumerate(whole):

@@ -21,6 +21,7 @@ from recspark.frames import Batches, spread_over
 from recspark.ingest.dataset import Dataset
 from recspark.ingest.histories import Histories
 from recspark.ingest.vocabulary import FEATURES
+from recspark.inputs import LIST_FILTERS
 from recspark.models.base import Frame, Options
 from recspark.models.hybrid.evidence import Evidence, short_vectors
 from recspark.models.hybrid.fitting import CONTENT_SHARES, RIDGES, Validation, choose
@@ -28,7 +29,7 @@ from recspark.models.hybrid.signals import WEIGHTS, Regression, Walk, in_tail
 from recspark.models.index import Index
 from recspark.models.likes import DISLIKE_SHARE
 from recspark.models.lists import Scorer
-from recspark.models.recommender import LIST_FILTERS, EventRecommender, profile_cost
+from recspark.models.recommender import EventRecommender, profile_cost
 from recspark.ranking.candidates import Candidates
 from recspark.ranking.top import Top
 from recspark.settings import setting
@@ -124,7 +125,7 @@ class Hybrid(EventRecommender):
             )
             return index.top(queries, k, candidates, reasons)
 
-        reads = ("ratings", "tag_uses", "interest_tags", "interest_genres")
+        reads = ("ratings", "events", "tag_uses", "interest_tags", "interest_genres")
         return Scorer(best, ("item", *FEATURES), reads, cost=profile_cost)
 
     def _item_weights(self, data: Dataset, evidence: Evidence) -> DataFrame:
