@@ -42,7 +42,11 @@ INPUTS = {
         ("rating", "tags", "tag", "event", "weight", "time"),
         "held-out events, in place of a split",
     ),
-    "lists": Contract((*_PAIR, ("rank",)), ("tag",), "another system's user, item, [tag], rank"),
+    "lists": Contract(
+        (*_PAIR, ("rank",)),
+        ("tag", "rival"),
+        "a rival's user, item, [tag], rank; for several, give NAME=PATH each",
+    ),
 }
 # The inputs whose rows are things that users did.
 EVENT_INPUTS = ("taggings", "ratings", "events")

@@ -1,7 +1,6 @@
 """What a run records about itself."""
 
 from dataclasses import asdict
-from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from pyspark.sql import DataFrame
@@ -13,6 +12,7 @@ from recspark.app.secrets import shown
 from recspark.errors import WORDINGS, Interface
 from recspark.ingest.options import Input
 from recspark.ingest.summary import Summary
+from recspark.ingest.values import iso_time
 from recspark.inputs import EVENT_INPUTS
 from recspark.settings import Settings
 
@@ -26,7 +26,7 @@ def manifest_of(plan: Plan, spark_version: str, jobs: Facts, inputs: Facts, tabl
     return {
         "version": recspark.__version__,
         "spark_version": spark_version,
-        "as_of": newest if plan.as_of is None else _iso(plan.as_of),
+        "as_of": newest if plan.as_of is None else iso_time(plan.as_of),
         "as_of_given": plan.as_of is not None,
         "newest_event": newest,
         "settings": jobs,
@@ -39,7 +39,7 @@ def manifest_of(plan: Plan, spark_version: str, jobs: Facts, inputs: Facts, tabl
 def input_facts(kind: str, options: Input, summary: Summary) -> Facts:
     facts = _harmless(options) | summary.facts()
     if kind in EVENT_INPUTS and "time" in summary.ranges:
-        facts["newest_event"] = _iso(summary.ranges["time"][1])
+        facts["newest_event"] = iso_time(summary.ranges["time"][1])
     return facts
 
 
@@ -67,9 +67,3 @@ def _harmless(settings: Settings) -> Facts:
     if "option" in facts:
         facts["option"] = {name: shown(name, value) for name, value in facts["option"].items()}
     return facts
-
-
-def _iso(seconds: float) -> str:
-    # Clamped, since a file may hold times before the year 1.
-    moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=min(max(seconds, -6e10), 2e11))
-    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")

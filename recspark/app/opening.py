@@ -1,11 +1,13 @@
 """Opens every input of a plan, so that a wrong path or column is found before the work."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from recspark.app.config import Job, Plan
 from recspark.ingest.columns import NO_RULES
 from recspark.ingest.options import Input
 from recspark.ingest.readers import Reader
+from recspark.ingest.rivals import open_rivals
 from recspark.ingest.source import Source
 
 
@@ -21,7 +23,8 @@ def open_inputs(plan: Plan, reader: Reader) -> Opened:
     def opened(kind: str, options: Input, jobs: list[Job]) -> Source:
         uses_time = plan.as_of is not None or any(job.model.uses_time for job in jobs)
         rules = sum((job.model.rule_columns().get(kind, NO_RULES) for job in jobs), NO_RULES)
-        return reader.open(kind, options, uses_time, rules)
+        open_input = partial(reader.open, kind, uses_time=uses_time, rules=rules)
+        return open_rivals(options, open_input) if kind == "lists" else open_input(options)
 
     shared = [
         opened(kind, options, [job for job in plan.jobs if job.reads(kind)])

@@ -149,12 +149,21 @@ class _Run:
         from recspark.report.html import render_report
 
         comparison = model.compare(data, job.k)
+        verdict = comparison.verdict
+        self.findings[job.name or model.command] = {
+            "verdict": verdict.sentence(),
+            "reference": verdict.reference,
+            "cut": verdict.cut,
+            "repeat_share": verdict.repeat_share,
+        }
         report = render_report(comparison.report(), job.k)
         path = self.publisher.write_file(job.path("report.html"), report)
         if comparison.best_config:
             self.publisher.write_file(job.path("best.toml"), comparison.best_config)
         with self.progress.paused():
-            terminal.print_comparison(comparison.measures, job.k, comparison.best_config)
+            terminal.print_comparison(
+                verdict.sentence(), comparison.measures, job.k, comparison.best_config
+            )
         self.progress.say(self.plan.secrets().hide(f"report: {display_name(path)}"))
         return {"metrics": comparison.table()}
 

@@ -6,17 +6,18 @@ import numpy as np
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from recspark.arrays import sparse
-from recspark.features.likes import fans
+from recspark.arrays import inverse, sparse
+from recspark.features.likes import fans, item_fans
 from recspark.frames import described, numbered
 from recspark.ingest.dataset import Dataset
 from recspark.ingest.histories import Histories
+from recspark.inputs import EVENT_INPUTS
 from recspark.models.index import Index
 from recspark.models.lists import Scorer
 from recspark.models.recommender import EventRecommender
 from recspark.models.suggest.base import Suggester, TagRanker
 from recspark.ranking.candidates import Candidates
-from recspark.ranking.top import Top
+from recspark.ranking.top import Lists, Top
 from recspark.settings import setting
 
 
@@ -29,6 +30,29 @@ class PopularTags(Suggester):
     def ranker(self, data: Dataset, k: int) -> TagRanker:
         # Empty lists are filled with the most used tags.
         return lambda _, pairs: Top.empty(len(pairs), k)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MostBought(EventRecommender):
+    """List the liked items that a user has the most events with; the more popular breaks a tie."""
+
+    command = "recommend most-bought"
+
+    def scorer(self, data: Dataset) -> Scorer:
+        min_rating = self.like_threshold(data)
+        items = data.workspace.ship(fans=item_fans(data, min_rating))
+
+        def best(users: Histories, candidates: Candidates, k: int) -> Top:
+            liked = users.liked(min_rating)
+            counts = (liked + liked * users.matrix(users["events"], "item")).tocoo()
+            order = np.lexsort((counts.col, -items["fans"][counts.col], -counts.data, counts.row))
+            own = Lists(liked.indptr.astype(np.int64), counts.col[order].astype(np.int32))
+            top = Top.empty(len(users), k, explained=True)
+            depths = top.extend(own, np.arange(len(users)), candidates)
+            top.scores[:] = inverse(depths)
+            return top
+
+        return Scorer(best, reads=EVENT_INPUTS)
 
 
 @dataclass(frozen=True, kw_only=True)

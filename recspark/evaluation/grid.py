@@ -7,7 +7,7 @@ from itertools import product
 from typing import Any
 
 from recspark.errors import ConfigError, unknown
-from recspark.evaluation.baselines import Als, PopularTags
+from recspark.evaluation.baselines import Als, MostBought, PopularTags
 from recspark.models.base import Model
 from recspark.models.registry import MODELS
 
@@ -16,12 +16,12 @@ _COMMANDS = {"items": "recommend", "tags": "suggest-tags"}
 
 
 def models_for(task: str) -> dict[str, type[Model]]:
-    every: tuple[type[Model], ...] = (*MODELS.values(), Als, PopularTags)
+    every: tuple[type[Model], ...] = (*MODELS.values(), Als, MostBought, PopularTags)
     return {m.command.split()[1]: m for m in every if m.command.startswith(f"{_COMMANDS[task]} ")}
 
 
 def variants(
-    name: str, model: type[Model], grid: Mapping[str, object], min_rating: float | None
+    name: str, model: type[Model], grid: Mapping[str, object], common: Mapping[str, object]
 ) -> list[Model]:
     """Return the model with each combination of the grid's `MODEL.PARAMETER` values."""
     axes: dict[str, list[Any]] = {}
@@ -36,7 +36,7 @@ def variants(
         raise ConfigError(
             f"the grid of {name} has {len(points):,} points, not 1 to {MAX_GRID_POINTS}."
         )
-    shared = {"min_rating": min_rating} if "min_rating" in model.names() else {}
+    shared = {key: value for key, value in common.items() if key in model.names()}
     return [model.from_values(shared | dict(zip(axes, point, strict=True))) for point in points]
 
 
@@ -47,7 +47,7 @@ def check_grid(task: str, grid: Mapping[str, object]) -> list[str]:
             problems.append("grid: " + unknown("model", name, known))
             continue
         try:
-            variants(name, known[name], grid, None)
+            variants(name, known[name], grid, {})
         except ConfigError as error:
             problems += [f"grid of {name}: {problem}" for problem in error.args]
     return problems
@@ -58,7 +58,9 @@ def as_config(name: str, model: Model) -> str:
     lines = [f"[jobs.{name}]", f"command = {json.dumps(model.command)}"]
     for key, value in asdict(model).items():
         if isinstance(value, dict):
-            lines += [f"{key}.{inner} = {json.dumps(entry)}" for inner, entry in value.items()]
+            lines += [
+                f"{key}.{json.dumps(inner)} = {json.dumps(entry)}" for inner, entry in value.items()
+            ]
         elif value is not None:
             lines.append(f"{key} = {json.dumps(value)}")
     return "\n".join(lines) + "\n"

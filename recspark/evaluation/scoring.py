@@ -23,7 +23,7 @@ from recspark.ingest.coding import to_numpy
 from recspark.ingest.vocabulary import Vocabulary
 
 Measure = dict[str, Any]
-_Z_95 = 1.959963984540054
+Z_95 = 1.959963984540054
 _LISTS_AT_ONCE = 500
 # A popular item can have 100,000 tags, so diversity is measured on about this many lists a model.
 _DIVERSITY_SAMPLE = 5_000
@@ -31,7 +31,7 @@ _DIVERSITY_SAMPLE = 5_000
 
 @dataclass(frozen=True)
 class _ListMeter:
-    """Measures rows of (model, segment, entries, answers, sampled) on an executor."""
+    """Measures rows of (model, segment, question, entries, answers, sampled) on an executor."""
 
     vocabulary: Vocabulary
     entry: str
@@ -49,7 +49,7 @@ class _ListMeter:
                     found = metrics.accuracy(hits[:, :k], sizes)
                     found |= self._beyond_accuracy(entries[:, :k], to_numpy(batch["sampled"]))
                     columns = {name: pa.array(v, mask=np.isnan(v)) for name, v in found.items()}
-                    keys = {name: batch[name] for name in ("model", "segment")}
+                    keys = {name: batch[name] for name in ("model", "segment", "question")}
                     yield pa.record_batch(
                         {**keys, "k": np.full(len(batch), k, np.int32), **columns}
                     )
@@ -93,8 +93,11 @@ def _in_order(lists: DataFrame, questions: Questions, depth: int) -> DataFrame:
 
 def score(
     lists: Mapping[str, DataFrame], trial: Trial, cutoffs: Sequence[int], thin_below: int
-) -> list[Measure]:
-    """Return a row for each model, segment, metric and cut. A question with no list scores 0."""
+) -> tuple[list[Measure], DataFrame]:
+    """Return a row for each model, segment, metric and cut, and the measures of each list.
+
+    A question with no list scores 0.
+    """
     training, questions = trial.training, trial.questions
     workspace, keys = training.workspace, questions.keys
     segment = F.when(F.col("is_new"), "new").when(F.col("history") < thin_below, "thin")
@@ -125,10 +128,12 @@ def score(
     with described(workspace.spark, "scoring the lists"):
         share = _DIVERSITY_SAMPLE * len(lists) / answered.count()
         marked = answered.withColumn("sampled", F.pmod("question", F.lit(2**32)) < share * 2**32)
-        measured = marked.mapInArrow(meter, f"model string, segment string, k int, {schema}")
+        schema = f"model string, segment string, question long, k int, {schema}"
+        measured = workspace.cache(marked.mapInArrow(meter, schema))
         found = [*_means(measured), *_coverage(answered, cutoffs, listable)]
     order = list(lists)
-    return sorted(found, key=lambda m: (order.index(m["model"]), m["segment"], m["metric"], m["k"]))
+    found.sort(key=lambda m: (order.index(m["model"]), m["segment"], m["metric"], m["k"]))
+    return found, measured
 
 
 def _with_all(frame: DataFrame) -> DataFrame:
@@ -163,7 +168,7 @@ def _means(measured: DataFrame) -> Iterator[Measure]:
         for metric in metrics.OF_EACH_LIST:
             mean, deviation, count = row[metric]
             if count:
-                margin = _Z_95 * deviation / count**0.5 if count > 1 else None
+                margin = Z_95 * deviation / count**0.5 if count > 1 else None
                 yield _measure(row, metric, row.k, mean, int(count), margin)
         precision, recall = row["precision"][0], row["recall"][0]
         harmonic = 2 * precision * recall / (precision + recall) if precision else 0.0

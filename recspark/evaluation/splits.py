@@ -41,7 +41,7 @@ class SplitSettings(Settings):
     seed: int = setting(0, "the seed of the hash split", at_least=0, at_most=2**31)
 
     def method(self, data: Dataset, task: str) -> str:
-        timed = all(data.has(kind, "time") for kind in EVENT_INPUTS if kind in data.sources)
+        timed = is_timed(data)
         if self.split in ("time", "latest") and not timed:
             raise DataError(
                 f"the {self.split} split needs a time for every event. "
@@ -83,6 +83,10 @@ class SplitSettings(Settings):
         has_more = (np.bincount(pairs["user"]) > self.test_events)[pairs["user"]]
         held = pairs.take(latest_posts(pairs, self.test_events) & has_more)
         return np.isin(events.pair_keys(), held.pair_keys())
+
+
+def is_timed(data: Dataset) -> bool:
+    return all(data.has(kind, "time") for kind in EVENT_INPUTS if kind in data.sources)
 
 
 def _after(moment: float) -> Chooser:

@@ -6,14 +6,18 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
-from recspark.arrays import Sparse, row_sizes, run_starts
+from recspark.arrays import Sparse, row_sizes, run_starts, without
 from recspark.features.holding_out import HELD, held_out
-from recspark.frames import Batches
+from recspark.frames import Batches, described
 from recspark.ingest.dataset import Dataset
 from recspark.ingest.events import Events
 from recspark.ingest.histories import Histories, histories_schema
 from recspark.inputs import EVENT_INPUTS
+from recspark.models.likes import Scale
+from recspark.models.lists import by_history
+from recspark.ranking.candidates import Must
 from recspark.schema import HISTORY_TABLES
 
 _UNSEEN_INPUTS = ("test", "lists")
@@ -21,7 +25,8 @@ _UNSEEN_INPUTS = ("test", "lists")
 
 def given_test(data: Dataset) -> Dataset:
     """Treat the `test` input as the held-out events."""
-    kind = "ratings" if data.has("test", "rating") else "taggings"
+    is_log = data.has("test", "event") or data.has("test", "weight")
+    kind = "ratings" if data.has("test", "rating") else "events" if is_log else "taggings"
     renamed = data.histories.withColumnRenamed("test", HELD + kind)
     return replace(data, histories=renamed.withColumnRenamed("test_tags", f"{HELD}tag_uses"))
 
@@ -31,7 +36,8 @@ class Questions:
     """What must be predicted: the items that users went on to like, or the tags of their posts."""
 
     task: str
-    min_rating: float
+    scale: Scale
+    repeats: str
 
     @property
     def keys(self) -> list[str]:
@@ -45,9 +51,10 @@ class Questions:
         """Return some users' questions, and a row of answers for each."""
         held = held_out(users)
         if self.task == "items":
-            liked = held.liked(self.min_rating)
+            liked = held.liked(self.scale.min_rating)
             # An item that no list could have is no answer.
-            answers = liked - liked * users.seen()
+            must, items, _ = by_history(users, self.repeats, self.scale)
+            answers = without(liked, items) if must == Must.AVOID_ITEMS else liked * items
             asking = np.flatnonzero(row_sizes(answers)).astype(np.int32)
             return Events({"user": asking}), answers[asking]
         uses = held["tag_uses"]
@@ -105,3 +112,15 @@ class Trial:
         keys = "".join(f"{key} string, " for key in questions.keys)
         schema = f"{keys}answers array<string>, history long, is_new boolean"
         return self.divided.workspace.cache(self.divided.map_histories(rows, schema))
+
+    def repeat_share(self) -> float:
+        """Return the share of the held-out likes that are of an item which the user had before."""
+        min_rating = self.questions.scale.min_rating
+
+        def counts(users: Histories) -> Batches:
+            liked = held_out(users).liked(min_rating)
+            return [pa.record_batch({"likes": [liked.nnz], "again": [(liked * users.seen()).nnz]})]
+
+        counted = self.divided.map_histories(counts, "likes long, again long")
+        with described(self.divided.workspace.spark, "counting the repeats"):
+            return float(counted.agg(F.sum("again") / F.sum("likes")).collect()[0][0])

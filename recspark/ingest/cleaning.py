@@ -154,7 +154,7 @@ def _read_labels(columns: Mapping[str, pa.ChunkedArray], batch: Batch) -> Faults
     faults = {}
     for key, column in columns.items():
         role, _, detail = key.partition(":")
-        if role == "event":
+        if role in ("event", "rival"):
             rows, entries = _listed(column)
             batch.lists[key] = Listed(rows, entries.respelled(normal_tag))
             faults[EMPTY.format(role)] = entries.blank()

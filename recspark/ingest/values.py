@@ -1,7 +1,7 @@
 """Numbers and times as people write them. What cannot be read comes back as NaN."""
 
 from collections import Counter
-from datetime import date, datetime
+from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
 import pandas as pd
@@ -141,3 +141,9 @@ def likely_date_format(early: Counter[str]) -> tuple[str, int] | None:
         if early[name] > 0.75 * early["all"]:
             return name, example
     return None
+
+
+def iso_time(seconds: float) -> str:
+    # Clamped, since a file may hold times before the year 1.
+    moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=min(max(seconds, -6e10), 2e11))
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -59,6 +59,7 @@ class Vocabulary:
     shipped: Shipped
     sizes: Mapping[str, int]
     event_types: list[str]
+    rivals: list[str]
     value_ranges: Mapping[str, range]
 
     @classmethod
@@ -101,7 +102,9 @@ class Vocabulary:
                 f"\nName the column of types with {cure}"
             )
         types, ranges = found["event"].to_pylist(), column_ranges(found["value"])
-        return cls(workspace.ship(**found), sizes, types, ranges), to_numpy(blocks[0]["inputs"])
+        return cls(
+            workspace.ship(**found), sizes, types, found["rival"].to_pylist(), ranges
+        ), to_numpy(blocks[0]["inputs"])
 
     def __getitem__(self, role: str) -> pa.Array:
         return self.shipped[role]

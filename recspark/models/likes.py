@@ -1,4 +1,4 @@
-"""The settings that say which ratings are likes, and how they age."""
+"""The settings that say what is a like, how it ages, and whether its item may be listed again."""
 
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
@@ -43,3 +43,12 @@ class DecaySettings(LikeSettings):
 
     def decay(self, time: Times, as_of: float) -> Times:
         return 1 / (1 + (as_of - time) / (self.decay_days * DAY))
+
+
+@dataclass(frozen=True, kw_only=True)
+class RepeatSettings(Settings):
+    repeats: str = setting(
+        "never",
+        "whether a list may have items that its user has had; only makes a buy-again list",
+        choices=("never", "allowed", "only"),
+    )

@@ -19,6 +19,7 @@ from recspark.ingest.columns import RuleColumns
 from recspark.ingest.dataset import Dataset
 from recspark.ingest.rule_values import ATTRIBUTE, CONDITION
 from recspark.models.base import Model
+from recspark.models.likes import RepeatSettings
 from recspark.ranking.candidates import Candidates, Condition
 from recspark.ranking.caps import Order, extend_within_caps
 from recspark.ranking.top import Top
@@ -98,12 +99,7 @@ class ItemRules(Model):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ListRules(ItemRules):
-    repeats: str = setting(
-        "never",
-        "whether a list may have items that its user has had; only makes a buy-again list",
-        choices=("never", "allowed", "only"),
-    )
+class ListRules(ItemRules, RepeatSettings):
     match: str | None = setting(
         None, "a column of users that must equal the item's, in allow_items or else the catalogue"
     )

@@ -9,8 +9,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from recspark.report.terminal import lift_text
+
 _COLUMNS = {
     "ndcg": "NDCG",
+    "lift": "Lift",
     "precision": "Precision",
     "recall": "Recall",
     "f1": "F1",
@@ -22,12 +25,6 @@ _COLUMNS = {
     "diversity": "Diversity",
 }
 _SEGMENTS = {"all": "All users", "thin": "Thin users", "heavy": "Heavy users", "new": "New users"}
-_METHODS = {
-    "time": "everything after one time",
-    "latest": "each user's latest events",
-    "hash": "a share of the (user, item) pairs, by hash",
-    "given": "the test input",
-}
 _BLUE, _GREY = "#2f6db3", "#a9b1ba"
 
 
@@ -50,26 +47,31 @@ def render_report(report: Mapping[str, Any], k: int) -> str:
         found=found,
         models=models,
         segments=segments,
-        held_out=_METHODS[report["method"]],
+        lift_text=lift_text,
         cutoffs=sorted({m["k"] for m in report["measures"]}, key=lambda cut: (cut != k, cut)),
         columns={metric: label for metric, label in _COLUMNS.items() if metric in measured},
-        comparison_chart=_comparison(found, models, segments, k),
+        comparison_chart=_comparison(found, models, report["to_beat"], segments, k),
         shape_chart=_shape(report["shape"]["histograms"]),
     )
 
 
 def _comparison(
-    found: Mapping[Any, Any], models: Sequence[str], segments: Mapping[str, str], k: int
+    found: Mapping[Any, Any],
+    models: Sequence[str],
+    to_beat: Sequence[str],
+    segments: Mapping[str, str],
+    k: int,
 ) -> str:
     figure = Figure((11, 1.2 + 0.36 * len(models)), layout="constrained")
     panels = figure.subplots(1, len(segments), sharex=True, sharey=True, squeeze=False)[0]
     for axes, (segment, label) in zip(panels, segments.items(), strict=True):
         rows = [found[segment, k, model, "ndcg"] for model in reversed(models)]
         bars = axes.barh(
-            [row["model"] for row in rows],
+            # A rival's name is text, not a formula.
+            [row["model"].replace("$", r"\$") for row in rows],
             [row["value"] for row in rows],
             xerr=[row["high"] - row["value"] if row["high"] else 0 for row in rows],
-            color=[_GREY if row["model"] == "popular" else _BLUE for row in rows],
+            color=[_GREY if row["model"] in to_beat else _BLUE for row in rows],
             height=0.65,
         )
         axes.bar_label(bars, fmt="%.3f", padding=4, fontsize=9)

@@ -15,7 +15,7 @@ from recspark.errors import DataError
 Row = dict[str, Any]
 _WIDTH_IN_A_PIPE = 160
 _HEALTH = {"coverage": "coverage", "fill": "fill_share", "changed": "changed_share"}
-_COMPARED = ("ndcg", "precision", "recall", "map", "mrr", "hit_rate", "coverage")
+_COMPARED = ("ndcg", "lift", "precision", "recall", "map", "mrr", "hit_rate", "coverage")
 
 
 def printable(text: str, keep_lines: bool = False) -> str:
@@ -75,18 +75,18 @@ def _run_rows(run: Row) -> Iterator[Row]:
         heading = dict.fromkeys(heading, "")
 
 
-def print_comparison(measures: Sequence[Row], k: int, best_config: str) -> None:
+def print_comparison(verdict: str, measures: Sequence[Row], k: int, best_config: str) -> None:
     models: dict[str, Row] = defaultdict(lambda: dict.fromkeys(_COMPARED))
     for measure in measures:
         if (measure["segment"], measure["k"]) == ("all", k) and measure["metric"] in _COMPARED:
-            models[measure["model"]][measure["metric"]] = measure["value"]
-    print_all(
-        [
-            table_of(
-                f"On held-out events, at {k}",
-                [{"model": name, **row} for name, row in models.items()],
-            )
-        ]
-    )
+            shown = lift_text(measure) if measure["metric"] == "lift" else measure["value"]
+            models[measure["model"]][measure["metric"]] = shown
+    rows = [{"model": name, **row} for name, row in models.items()]
+    print_all([verdict, table_of(f"On held-out events, at {k}", rows)])
     if best_config:
         print(f"\n# The best settings on the validation split:\n{best_config}")
+
+
+def lift_text(lift: Row) -> str:
+    interval = "" if lift["low"] is None else f" ({lift['low']:+.0%} to {lift['high']:+.0%})"
+    return f"{lift['value']:+.0%}{interval}"

@@ -76,7 +76,7 @@ def test_a_missing_list_scores_zero_and_a_repeated_hit_counts_once(table):
         lists=table(LISTS, [("1", "b", 1), ("1", "a", 2), ("1", "a", 3)]),
         k=3,
     )
-    found = {metric: row for (metric, _), row in measures(frame).items()}
+    found = {metric: row for (metric, _), row in measures(frame).items() if metric != "lift"}
     # User 1 hits at rank 2 of 3, and user 2 has no list. Of four items, b has one user and a none.
     assert {metric: row.value for metric, row in found.items()} == approx(
         {
