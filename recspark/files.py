@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -35,7 +34,6 @@ class HadoopFiles:
         self._gateway, self._conf = gateway, hadoop_conf
         self._hadoop = gateway.jvm.org.apache.hadoop
         self._path = self._hadoop.fs.Path
-        self._codecs = self._hadoop.io.compress.CompressionCodecFactory(self._conf)
 
     def _locate(self, path: str) -> tuple[Any, Any]:
         location = self._path(path)
@@ -48,13 +46,6 @@ class HadoopFiles:
         system, location = self._locate(path)
         return str(system.makeQualified(location).toString())
 
-    def matching(self, pattern: str) -> list[Entry]:
-        """Return the path itself if it exists, or else what it matches as a glob."""
-        system, location = self._locate(pattern)
-        if system.exists(location):
-            return [_entry(system.getFileStatus(location))]
-        return [_entry(status) for status in system.globStatus(location) or []]
-
     def children(self, folder: str) -> list[Entry]:
         system, location = self._locate(folder)
         statuses = system.listStatus(location) if system.exists(location) else []
@@ -64,30 +55,12 @@ class HadoopFiles:
         system, location = self._locate(path)
         return bool(system.isFile(location))
 
-    def data_files(self, entries: list[Entry], skipped: frozenset[str]) -> Iterator[Entry]:
-        """Descend into folders, leaving out what Spark treats as hidden."""
-        for entry in entries:
-            if entry.path in skipped:
-                continue
-            if entry.is_folder:
-                visible = [e for e in self.children(entry.path) if not is_hidden(e.name)]
-                yield from self.data_files(visible, skipped)
-            else:
-                yield entry
-
-    def is_compressed(self, path: str) -> bool:
-        return self._codecs.getCodec(self._path(path)) is not None
-
-    def head(self, path: str, size: int) -> bytes:
-        """Return a file's first bytes, decompressed."""
-        system, location = self._locate(path)
-        with closing(system.open(location)) as stream:
-            codec = self._codecs.getCodec(location)
-            return bytes((codec.createInputStream(stream) if codec else stream).readNBytes(size))
-
     def read(self, path: str) -> str | None:
         system, location = self._locate(path)
-        return self.head(path, 2**31 - 16).decode() if system.exists(location) else None
+        if not system.exists(location):
+            return None
+        with closing(system.open(location)) as stream:
+            return bytes(stream.readAllBytes()).decode()
 
     def write(self, path: str, text: str) -> None:
         system, location = self._locate(path)
@@ -212,10 +185,6 @@ def literal_path(path: str) -> str:
 
 def display_name(uri: str) -> str:
     return re.sub(r"^file:/+", "/", uri)
-
-
-def is_hidden(name: str) -> bool:
-    return name.startswith((".", "_")) and "=" not in name
 
 
 def _entry(status: Any) -> Entry:

@@ -116,7 +116,7 @@ def test_ids_that_one_file_spells_as_decimals_are_noticed(write, cli):
     write("ratings.csv", "1,31.0,5\n")
     write("items.csv", "31,Heat,Crime\n")
     command = "recommend genre --ratings @ratings.csv --items @items.csv --output @out"
-    assert "like '31', and they like '31.0'" in cli(command, code=3).err
+    assert "like '31', and the other like '31.0'" in cli(command, code=3).err
 
 
 def test_a_time_is_asked_for_only_where_it_would_be_used(write, cli):
