@@ -7,8 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from py4j.protocol import Py4JError
-from pyspark.errors import PySparkException
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
@@ -78,7 +76,7 @@ class StructuredFiles:
         try:
             frame = self.listing.load(reader.options(**self.options.spark_options()), files)
             frame.schema  # noqa: B018
-        except (PySparkException, Py4JError) as error:
+        except Exception as error:
             if not re.search("CANNOT_MERGE|Failed (to merge|merging)", str(error)):
                 raise
             raise _TypesDiffer from None

@@ -4,8 +4,6 @@ import re
 from contextlib import suppress
 from urllib.parse import unquote
 
-from py4j.protocol import Py4JError
-from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
 
 from recspark.errors import DataError
@@ -30,7 +28,7 @@ def through_table_format(listing: Listing, kind: str, options: dict[str, str]) -
             frame = listing.spark.read.load(root, name, **options)
             frame.schema  # noqa: B018
             return frame
-        except (PySparkException, Py4JError) as error:
+        except Exception as error:
             if "DATA_SOURCE_NOT_FOUND" not in str(error):
                 raise
         cause = f"Add the Spark package for {name} to the session"
@@ -51,7 +49,7 @@ def _find_table(listing: Listing) -> tuple[str, str] | None:
         globs.append(f"{literal_path(root)}/{_LOGS['iceberg']}/*.metadata.json")
     for glob in globs:
         # The user may have no right to look beside the files.
-        with suppress(PySparkException, Py4JError):
+        with suppress(Exception):
             for log in files_at(listing.spark, glob):
                 for name, folder in _LOGS.items():
                     root = log.rpartition(f"/{folder}/")[0]
