@@ -13,21 +13,11 @@ from pyspark import SparkConf, SparkContext
 from pyspark.sql import SparkSession
 
 from recspark.app.config import Runtime
+from recspark.app.executors import check_executors
 from recspark.app.local import local_jvm
 from recspark.app.site_settings import is_submitted
 from recspark.app.spark_settings import ALLOCATORS, EVERYWHERE, LOG_LEVEL, ON_ONE_MACHINE
-from recspark.errors import SetupError
 
-EXECUTOR_PACKAGES = (
-    "recspark",
-    "numpy",
-    "scipy",
-    "pyarrow",
-    "pandas",
-    "numba",
-    "lightgbm",
-    "pydantic",
-)
 _UMASK = "fs.permissions.umask-mode"
 
 
@@ -41,7 +31,7 @@ def own_driver(
             context = spark.sparkContext
             is_local = str(context.master).startswith("local")
             if not (is_local and _is_our_python(context.pythonExec)):
-                check_executors(spark)
+                check_executors(spark, context.defaultParallelism)
             return spark
 
     with ExitStack() as stack:
@@ -98,23 +88,3 @@ def _wake_workers(spark: SparkSession) -> None:
     # Whatever fails here will fail again in the job itself, which reports it.
     with suppress(Exception):
         spark.range(0, 1, 1, 1).mapInArrow(lambda batches: batches, "id long").collect()
-
-
-def check_executors(spark: SparkSession) -> None:
-    """Fail now, and not an hour in, if the executors cannot import what the jobs need."""
-    packages = EXECUTOR_PACKAGES
-
-    # Defined here so that it travels by value: the executors may lack this very module.
-    def missing(_: int) -> list[str]:
-        from importlib.util import find_spec
-
-        return [name for name in packages if find_spec(name) is None]
-
-    tasks = spark.sparkContext.defaultParallelism
-    if names := sorted(
-        set(spark.sparkContext.range(tasks, numSlices=tasks).flatMap(missing).collect())
-    ):
-        raise SetupError(
-            f"the executors' Python lacks {', '.join(names)}.\n"
-            "Install recspark there, or run `recspark bundle DIR` and use the line it prints."
-        )

@@ -9,6 +9,7 @@ from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
 from recspark.app.config import Runtime
+from recspark.app.executors import check_executors
 from recspark.app.failures import explained
 from recspark.app.secrets import Secrets
 from recspark.app.spark_settings import EVERYWHERE
@@ -27,7 +28,7 @@ def spark_session(
         if spark is None:
             with progress.stage("starting Spark"), starting():
                 if "SPARK_REMOTE" in os.environ:
-                    spark = stack.enter_context(_connected(runtime))
+                    spark = stack.enter_context(_connected(runtime, progress))
                 else:
                     # Imported here, because a client of Spark Connect may have no SparkContext.
                     from recspark.app.driver import own_driver
@@ -39,7 +40,7 @@ def spark_session(
 
 
 @contextmanager
-def _connected(runtime: Runtime) -> Iterator[SparkSession]:
+def _connected(runtime: Runtime, progress: Progress) -> Iterator[SparkSession]:
     try:
         spark = SparkSession.builder.getOrCreate()
     except ImportError as error:
@@ -52,7 +53,11 @@ def _connected(runtime: Runtime) -> Iterator[SparkSession]:
             with suppress(PySparkException):
                 spark.conf.set(name, value)
         for name, value in runtime.spark.items():
-            spark.conf.set(name, value)
+            try:
+                spark.conf.set(name, value)
+            except PySparkException:
+                progress.say(f"warning: the server does not let a client set {name}")
+        check_executors(spark, tasks=1)
         yield spark
     finally:
         spark.stop()

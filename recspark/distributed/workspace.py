@@ -1,5 +1,6 @@
 """What one computation holds in a Spark session: cached frames, settings and shipped arrays."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from types import TracebackType
@@ -21,6 +22,7 @@ Build = Callable[[Batches], Iterable[Arrays]]
 
 # Spark Connect does not say how many cores it has.
 _CONNECT_CORES = 8
+_REFUSED = re.compile("NOT_SUPPORTED|NOT_IMPLEMENTED|UNSUPPORTED")
 _BATCH_BYTES = "spark.sql.execution.arrow.maxBytesPerBatch"
 
 
@@ -77,9 +79,7 @@ class Workspace:
             self._releases.enter_context(self._setting(name, value))
 
     def cache(self, frame: DataFrame) -> DataFrame:
-        # On disk, the heap need not grow with the input, and the page cache keeps it quick.
-        self._releases.callback(frame.persist(StorageLevel.DISK_ONLY).unpersist)
-        return frame
+        return self._releases.enter_context(_cached(frame))
 
     def ship(self, **arrays: Any) -> Shipped:
         """Give every executor some of the driver's arrays."""
@@ -109,10 +109,29 @@ class Workspace:
         pieces = in_pieces(frame, build)
         for other in more:
             pieces = pieces.union(other)
-        pieces.persist(StorageLevel.DISK_ONLY)
-        try:
-            with described(self.spark, what):
-                yield fetch(pieces, self.partitions)
-        finally:
-            with suppress(Exception):
-                pieces.unpersist()
+        with _cached(pieces), described(self.spark, what):
+            yield fetch(pieces, self.partitions)
+
+
+@contextmanager
+def _cached(frame: DataFrame) -> Iterator[DataFrame]:
+    """Serverless platforms refuse caches. The frame is then computed at each use."""
+    with suppress(PySparkException):
+        # On disk, the heap need not grow with the input, and the page cache keeps it quick.
+        frame.persist(StorageLevel.DISK_ONLY)
+    try:
+        yield frame
+    finally:
+        # If Spark has failed, that failure is the one to report.
+        with suppress(Exception):
+            frame.unpersist()
+
+
+def computed(frame: DataFrame) -> DataFrame:
+    """Compute a frame now, if the platform allows. Unlike a cache, this is never rebuilt."""
+    try:
+        return frame.localCheckpoint()
+    except PySparkException as error:
+        if not _REFUSED.search(str(error)):
+            raise
+        return frame

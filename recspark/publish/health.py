@@ -32,7 +32,8 @@ def changed_share(new: DataFrame, old: DataFrame, kind: str, lists: int) -> floa
     def entries(table: DataFrame, is_new: bool) -> DataFrame:
         # As text, since the type of an id may differ between runs.
         owner = F.xxhash64(*(F.col(key).cast("string") for key in LIST_KEYS[kind]))
-        entry = F.xxhash64(F.col(LISTED_ITEM[kind]).cast("string"), "rank")
+        places = [name for name in ("shelf_rank", "rank") if name in table.columns]
+        entry = F.xxhash64(F.col(LISTED_ITEM[kind]).cast("string"), *places)
         sample = table.where(owner % max(ceil(lists / _LISTS_COMPARED), 1) == 0)
         return sample.select(owner.alias("owner"), entry.alias("entry"), F.lit(is_new).alias("new"))
 

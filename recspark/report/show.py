@@ -1,7 +1,7 @@
 """What a published folder holds about a user, an item or a tag."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Protocol
@@ -14,6 +14,8 @@ from recspark.report.terminal import Row, print_all, table_of
 
 _TAGS_OF_AN_ITEM = 3
 _POSTS_SHOWN = 10
+# These reasons are about the listed item itself, so its name would add nothing.
+_PHRASES = {"trending": "(trending)", "again": "(had it before)"}
 # Where to look, in this order, when no subject is given.
 _SUBJECTS = {
     "recommendations": "user",
@@ -76,7 +78,7 @@ class _List:
     def items(self, column: str) -> list[Row]:
         """Return the rows as they are shown, with titles, reasons and top tags."""
         items = [row[column] for row in self.rows]
-        cited = [reason for row in self.rows for reason, is_item in _reasons(row) if is_item]
+        cited = [name for row in self.rows for name, kind in _reasons(row) if kind == "item"]
         titles, tags = self._titles(items + cited), defaultdict(list)
         for row in self._lookup("item_tags", items):
             tags[row["item"]].append(row["tag"])
@@ -87,11 +89,7 @@ class _List:
                 "title": titles.get(row[column]),
                 "score": row["score"],
                 "baskets": row.get("baskets"),
-                "because": ", ".join(
-                    titles.get(reason, reason) if is_item else reason
-                    for reason, is_item in _reasons(row)
-                )
-                or ("(popular)" if row.get("source") == "popular" else ""),
+                "because": _because(row, titles),
                 "top tags": ", ".join(tags[row[column]][:_TAGS_OF_AN_ITEM]),
             }
             for row in self.rows
@@ -105,11 +103,19 @@ class _List:
         return {row["item"]: row["title"] for row in self._lookup("titles", items) if row["title"]}
 
 
-def _reasons(row: Row) -> list[tuple[str, bool]]:
-    """Return a row's reasons, and whether each is an item. The first release did not say."""
+def _reasons(row: Row) -> list[tuple[str, str | None]]:
+    """Return a row's reasons, each with its kind. The first release recorded no kinds."""
     reasons = row.get("because") or []
     kinds = row.get("because_kinds") or [None] * len(reasons)
-    return [(reason, kind == "item") for reason, kind in zip(reasons, kinds, strict=True)]
+    return list(zip(reasons, kinds, strict=True))
+
+
+def _because(row: Row, titles: Mapping[str, str]) -> str:
+    words = [
+        titles.get(reason, reason) if kind == "item" else _PHRASES.get(kind or "", reason)
+        for reason, kind in _reasons(row)
+    ]
+    return ", ".join(words) or ("(popular)" if row.get("source") == "popular" else "")
 
 
 class _View:
