@@ -1,6 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 BIN_35 := .venv-spark35/bin
+PARTS := .venv-parts
+CONDA_FORGE := micromamba create --quiet --yes --override-channels --channel conda-forge
+UNPACK := $(BIN)/python -m pip install --quiet --no-deps --target
+PYTHON_VERSION = $(shell $(BIN)/python -c "import sysconfig; print(sysconfig.get_python_version())")
+SPARK_VERSION = $(shell $(BIN)/python -c "import pyspark; print(pyspark.__version__)")
 CONTRACT := tests/models/test_contract.py
 
 .PHONY: setup demo lint test test-slow test-cluster test-versions benchmark accuracy
@@ -32,7 +37,19 @@ test: .venv/ready
 
 test-slow: test-cluster test-versions
 
-test-cluster: .venv/ready
+# The servers, clients and jars that tests/cluster runs against. It needs micromamba.
+$(PARTS)/ready: .venv/ready
+	rm -rf $(PARTS)
+	$(CONDA_FORGE) --prefix $(CURDIR)/$(PARTS)/minio minio-server
+	$(CONDA_FORGE) --prefix $(CURDIR)/$(PARTS)/python python=$(PYTHON_VERSION)
+	$(BIN)/python -m pip install --quiet "pyspark[connect]"
+	$(UNPACK) $(PARTS)/client pyspark-client==$(SPARK_VERSION)
+	$(UNPACK) $(PARTS)/s3 sagemaker-pyspark==1.4.5
+	$(PYTHON) -m venv $(PARTS)/airflow
+	$(PARTS)/airflow/bin/python -m pip install --quiet --no-compile apache-airflow==3.3.2
+	touch $@
+
+test-cluster: .venv/ready .venv-spark35/ready $(PARTS)/ready
 	$(BIN)/python -m pytest tests/cluster
 
 # `make test` covers Spark 4 with ANSI mode on, which is its default.

@@ -1,5 +1,7 @@
 """Inputs that would blow up a join, with a 2 GB heap."""
 
+from itertools import chain
+
 import pyarrow.parquet as pq
 import pytest
 
@@ -7,12 +9,14 @@ from tests.cluster.processes import call
 
 # Each with its number of users.
 SKEWED = {
-    "one tag for all": (20_000, (f"{n}\t{n}\tcommon\n" for n in range(20_000))),
-    "an item with 50,000 tags": (
-        500,
-        (f"{n % 500}\t0\ttag{n}\n{n % 500}\t{n % 499 + 1}\ttag{n % 700}\n" for n in range(50_000)),
+    "one tag for all, and an item with 50,000 tags": (
+        20_000,
+        chain(
+            (f"{n}\t{n}\tcommon\n" for n in range(20_000)),
+            (f"{n % 500}\t0\ttag{n}\n{n % 500}\t{n % 499}\ttag{n % 700}\n" for n in range(50_000)),
+        ),
     ),
-    "a user with a million rows": (
+    "a user with a million events": (
         101,
         (f"{0 if n < 10**6 else n % 100 + 1}\t{n}\ttag{n % 5000}\n" for n in range(10**6 + 1000)),
     ),

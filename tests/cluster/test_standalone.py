@@ -1,100 +1,82 @@
-"""A real master and two workers, whose Python has neither recspark nor its dependencies."""
+"""A real master and two workers, which have no Python that could run recspark."""
 
 import shlex
+import subprocess
 import sys
 
 import psutil
 import pytest
 
-from tests.cluster.processes import SPARK_BIN, call, wait_for
+from tests.cluster.nightly import PARTS, config, installed
+from tests.cluster.processes import QUICK_JVM, SUBMIT, call, finish, wait_until_logged
 from tests.cluster.standalone import start_cluster
-from tests.support import ROOT, SAMPLE, Published
+from tests.support import ROOT, SAMPLE
 
-CONFIG = f"""
-partitions = 4
-[inputs]
-taggings = "{SAMPLE}/taggings.csv"
-ratings = "{SAMPLE}/ratings.csv"
-items = "{SAMPLE}/films.csv"
-pairs = "{SAMPLE}/pairs.csv"
-[jobs]
-tags.command = "recommend tag-score"
-graph.command = "recommend graph"
-genre.command = "recommend genre"
-hybrid.command = "recommend hybrid"
-suggest.command = "suggest-tags learned"
-"""
+JOB = [ROOT / "jobs/recommend.py", "popular", "--ratings", SAMPLE / "ratings.csv"]
 
 
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("cluster")
-    (folder / "run.toml").write_text(CONFIG)
-    call(sys.executable, "-m", "venv", "--without-pip", folder / "bare")
-    for package in ("recspark", "numpy", "pyarrow"):
-        call(folder / "bare/bin/python", "-c", f"import {package}", code=1, cwd=folder)
-    return folder
+    return tmp_path_factory.mktemp("cluster")
 
 
 @pytest.fixture(scope="module")
-def cluster(home, start):
-    url, workers = start_cluster(start, home, [[], []], PATH=f"{home}/bare/bin:/usr/bin:/bin")
-    options = {
-        "spark.driver.host": "127.0.0.1",
-        "spark.ui.enabled": "false",
-        "spark.pyspark.python": f"{home}/bare/bin/python",
-        "spark.pyspark.driver.python": sys.executable,
-        "spark.executor.extraJavaOptions": "-XX:TieredStopAtLevel=1",
-    }
-    submit = [
-        SPARK_BIN / "spark-submit",
-        "--master",
-        url,
-        *(f"--conf={k}={v}" for k, v in options.items()),
-    ]
+def own_disk(home):
+    """The words that give a worker a folder `unshared` of its own, where the system allows it."""
+    (home / "unshared").mkdir()
+    mount = 'mount -t tmpfs none "$0" && exec "$@"'
+    words = ["unshare", "--mount", "sh", "-c", mount, home / "unshared"]
+    return words if subprocess.run([*words, "true"], check=False).returncode == 0 else []
+
+
+@pytest.fixture(scope="module")
+def cluster(home, own_disk, start):
+    url, workers = start_cluster(start, home, [own_disk] * 2, PATH="/usr/bin:/bin", PYTHONPATH="")
+
+    def submit(python):
+        options = {
+            "spark.pyspark.python": python,
+            "spark.pyspark.driver.python": sys.executable,
+            "spark.executor.extraJavaOptions": QUICK_JVM,
+        }
+        return [*SUBMIT, "--master", url, *(f"--conf={k}={v}" for k, v in options.items())]
+
     return submit, workers
 
 
-@pytest.fixture(scope="module")
-def bundled(home, cluster):
-    """The line that `recspark bundle` prints, aimed at the cluster."""
-    line = shlex.split(call("recspark", "bundle", home / "bundle").splitlines()[-1])
-    settings = [
-        "--properties-file",
-        ROOT / "conf/cluster.conf",
-        "--executor-cores",
-        1,
-        "--executor-memory",
-        "1g",
-    ]
-    return [*cluster[0], *settings, *line[1:-1], home / "run.toml"]
-
-
-@pytest.fixture(scope="module")
-def local_results(home):
-    call("recspark", "run", home / "run.toml", "--output", home / "local")
-    return Published(home / "local").everything()
-
-
-def test_without_the_bundle_the_missing_packages_are_named_before_any_work(home, cluster, out):
-    said = call(*cluster[0], ROOT / "jobs/run.py", home / "run.toml", "--output", out.path, code=5)
-    assert "lacks numba, numpy, pandas, pyarrow, recspark, scipy, sklearn" in said
+def test_missing_packages_are_named_before_any_work(cluster, out):
+    bare = installed(PARTS / "python/bin/python")
+    said = call(*cluster[0](bare), "--total-executor-cores=1", *JOB, "--output", out.path, code=5)
+    assert "the executors' Python lacks" in said
+    assert "numba, numpy" in said
     assert "reading the inputs" not in said
 
 
-def test_the_bundle_gives_local_modes_results(bundled, local_results, out):
-    call(*bundled, "--output", out.path)
-    assert out.everything() == local_results
+def test_tables_on_the_executors_own_disks_are_not_published(cluster, own_disk, home):
+    if not own_disk:
+        pytest.skip("needs the right to make a mount namespace")
+    submit = [*cluster[0](sys.executable), f"--conf=spark.executorEnv.PYTHONPATH={ROOT}"]
+    said = call(*submit, "--total-executor-cores=1", *JOB, "--output", home / "unshared", code=1)
+    assert "only 0 of its rows" in said
+    assert not (home / "unshared/latest.json").exists()
 
 
-def test_a_killed_executor_changes_nothing(bundled, cluster, local_results, out, start):
-    job = start(*bundled, "--output", out.path)
-    wait_for(lambda: "writing graph" in job.log.read_text() or job.poll() is not None, 600)
-    children = psutil.Process(cluster[1][0].pid).children()
-    (executor,) = (child for child in children if child.name() == "java")
-    assert job.poll() is None
+def test_a_bundle_and_a_shipped_python_give_local_modes_results_though_an_executor_dies(
+    cluster, home, local_results, out, start, write
+):
+    submit, workers = cluster
+    call("tar", "-C", installed(PARTS / "python"), "-cf", home / "python.tar", ".")
+    line = shlex.split(call("recspark", "bundle", home / "bundle").splitlines()[-1])
+    line[line.index("--archives") + 1] += f",{home}/python.tar#python"
+    run = write("run.toml", config(all_models=True))
+    job = start(
+        *submit("python/bin/python"), *line[1:-1], run, "--partitions=4", "--output", out.path
+    )
+
+    wait_until_logged(job, "writing genre/")
+    (executor,) = (c for c in psutil.Process(workers[0].pid).children() if c.name() == "java")
     executor.kill()
-    assert job.wait(900) == 0, job.log.read_text()[-4000:]
+    finish(job)
     assert out.everything() == local_results
     counts = {table: facts["rows"] for table, facts in out.manifest()["tables"].items()}
     assert counts == {table: len(rows) for table, rows in local_results.items()}

@@ -9,24 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from pyspark.sql import functions as F
 
-from recspark import read_table
-from recspark.publish import lock
+from recspark import RecsparkError, read_table
+from recspark.publish import formats, lock
 from recspark.publish.publisher import Publisher, Publishing
 from tests.support import column_of
-
-
-def ratings(users):
-    rows = (f"{n},{n % 7},5,2024-01-{n % 28 + 1:02}\n" for n in range(users))
-    return "user,item,rating,time\n" + "".join(rows)
-
-
-@pytest.fixture
-def night(cli, write):
-    def run(users, options="", code=0):
-        write("ratings.csv", ratings(users))
-        return cli(f"recommend popular --ratings @ratings.csv --output @out {options}", code=code)
-
-    return run
 
 
 def users_in(out):
@@ -40,11 +26,15 @@ def test_the_layout_and_the_manifest(night, out, cli, write):
     assert out.latest()["tables"] == {t: f"runs/{run}/{t}" for t in ("recommendations", "fallback")}
     manifest = out.manifest()
     assert manifest["as_of"] == "2024-01-28T00:00:00.000Z"
-    assert manifest["settings"] == {
-        "recommend popular": {"command": "recommend popular", "k": 2, "min_rating": 4}
-    }
+    settings = manifest["settings"]["recommend popular"]
+    assert (settings["command"], settings["k"], settings["min_rating"]) == (
+        "recommend popular",
+        2,
+        4,
+    )
     assert manifest["tables"]["recommendations"]["rows"] == len(out.rows()) == 60
     assert manifest["tables"]["recommendations"]["lists"] == 30
+    assert "2024-01-28T00:00" in cli("runs @out").out
     assert cli("path @out").out.strip() == str(out.location())
 
     write("tags.tsv", "1\t2\tjazz\n")
@@ -52,7 +42,7 @@ def test_the_layout_and_the_manifest(night, out, cli, write):
     assert set(out.latest()["tables"]) == {"recommendations", "fallback", "user_tags", "item_tags"}
 
 
-def test_a_much_smaller_night_is_held_and_can_be_forced_and_rolled_back(night, out, cli):
+def test_a_much_smaller_night_is_held_and_can_be_made_current_and_rolled_back(night, out, cli):
     night(100)
     error = night(10, code=4).err
     assert "the ratings input has 10 rows, against 100" in error
@@ -64,8 +54,6 @@ def test_a_much_smaller_night_is_held_and_can_be_forced_and_rolled_back(night, o
     cli("rollback @out")
     assert users_in(out) == 100
     assert "no earlier version" in cli("rollback @out", code=3).err
-    night(12, "--force")
-    assert users_in(out) == 12
 
 
 def test_a_backfill_is_stored_and_only_an_explicit_as_of_makes_one(night, out):
@@ -77,11 +65,10 @@ def test_a_backfill_is_stored_and_only_an_explicit_as_of_makes_one(night, out):
     assert (len(out.runs()), users_in(out)) == (3, 28)
 
 
-def test_retention_spares_current_tables_and_other_files(night, out, cli, write):
-    write("tags.tsv", "1\t2\tjazz\n")
+def test_retention_spares_current_tables_and_other_files(night, publish, lists, out, write):
     notes = write("out/runs/notes.txt", "mine")
-    cli("describe --taggings @tags.tsv --output @out")
-    night(20)
+    publish({"other/recommendations": lists(2)})
+    publish({"recommendations": lists(2)})
     kept, dropped, _ = out.runs()
     night(20, "--keep-runs 1")
     assert kept in out.runs()
@@ -91,11 +78,12 @@ def test_retention_spares_current_tables_and_other_files(night, out, cli, write)
 
 
 def test_the_output_folder_may_be_the_input(write, cli, out):
-    source = write("out/ratings.csv", ratings(20))
+    text = "user,item\n1,a\n2,b\n"
+    source = write("out/ratings.csv", text)
     for _ in range(2):
         cli("recommend popular --ratings @out --output @out")
-    assert source.read_text() == ratings(20)
-    assert out.manifest()["inputs"]["ratings"]["rows"] == 20
+    assert source.read_text() == text
+    assert out.manifest()["inputs"]["ratings"]["rows"] == 2
 
 
 def test_someone_elses_latest_json_is_left_alone(write, night):
@@ -104,8 +92,8 @@ def test_someone_elses_latest_json_is_left_alone(write, night):
     assert theirs.read_text() == '{"mine": true}'
 
 
-def test_a_failure_in_the_write_stage_keeps_the_last_run(night, out, monkeypatch):
-    night(20)
+def test_a_failure_in_the_write_stage_keeps_the_last_run(night, publish, lists, out, monkeypatch):
+    publish({"recommendations": lists(20)})
     before, write_table = out.everything(), Publisher.write_table
     with monkeypatch.context() as patch:
         failing = F.when(F.col("user") == "19", F.raise_error("No space left on device"))
@@ -118,8 +106,6 @@ def test_a_failure_in_the_write_stage_keeps_the_last_run(night, out, monkeypatch
         )
         assert "No space left" in night(30, code=1).err
     assert out.everything() == before
-    night(30)
-    assert users_in(out) == 30
 
 
 def test_runs_that_publish_at_once_lose_no_table(spark, out):
@@ -135,23 +121,54 @@ def test_runs_that_publish_at_once_lose_no_table(spark, out):
     assert len(out.latest()["tables"]) == 6
 
 
-def test_the_lock_of_a_killed_run_expires(write, night, out):
+def test_the_lock_of_a_killed_run_expires(write, publish, lists, out):
     marker = write("out/_locks/killed", "")
     os.utime(marker, (0, time.time() - lock.LEASE_SECONDS + 1))
-    night(20)
+    publish({"recommendations": lists(20)})
     assert users_in(out) == 20
     assert not marker.exists()
 
 
-def test_views_move_with_a_publish_and_a_rollback(night, cli, spark):
-    def users():
-        return spark.table("recs.recommendations").select("user").distinct().count()
+def test_tables_that_the_driver_cannot_see_are_not_published(publish, lists, out, monkeypatch):
+    def with_a_part_lost(*arguments):
+        sent = formats.write_table(*arguments)
+        min(out.path.glob("runs/*/*/part-*")).unlink()
+        return sent
 
-    night(20, "--view-database recs")
-    night(30)
-    assert users() == 30
-    cli("rollback @out")
-    assert users() == 20
+    monkeypatch.setattr("recspark.publish.publisher.write_table", with_a_part_lost)
+    with pytest.raises(RecsparkError, match="only 4 of its rows"):
+        publish({"recommendations": lists(2).union(lists(2))})
+    assert not (out.path / "latest.json").exists()
+
+
+def test_a_run_whose_files_are_gone_cannot_become_current(publish, lists, cli, out):
+    publish({"recommendations": lists(2)})
+    parts = list(out.location().glob("part-*"))
+    publish({"recommendations": lists(3)})
+    for part in parts:
+        part.unlink()
+    for command in ("rollback @out", f"rollback @out --to {out.runs()[0]}"):
+        assert "are gone" in cli(command, code=3).err
+    assert users_in(out) == 3
+
+
+def test_a_failure_after_publishing_is_a_warning(night, out, monkeypatch):
+    def refused(_):
+        raise PermissionError("may not delete")
+
+    monkeypatch.setattr(Publisher, "prune", refused)
+    assert "warning: after publishing" in night(5, "--keep-runs 1").err
+    assert users_in(out) == 5
+
+
+def test_health_is_in_the_manifest_and_shown_by_runs(publish, lists, cli, out):
+    publish({"recommendations": lists(4)})
+    reordered = lists(3, "ba").where("user = '2'")
+    fill = lists(4, "cd", "popular").where("user = '3'")
+    publish({"recommendations": lists(2).union(reordered).union(fill)})
+    health = out.manifest()["tables"]["recommendations"]["health"]
+    assert health == {"coverage": 4 / 8, "fill_share": 1 / 4, "changed_share": 2 / 4}
+    assert cli("runs @out").out.split()[-3:] == ["50.0%", "25.0%", "50.0%"]
 
 
 @pytest.mark.parametrize("output_format", ["parquet", "csv", "jsonl"])

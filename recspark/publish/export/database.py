@@ -1,6 +1,7 @@
 """A JDBC connection in Spark's JVM, and the little SQL that differs between databases."""
 
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
@@ -8,8 +9,11 @@ from pyspark.sql import SparkSession
 
 from recspark.errors import RecsparkError
 
-# A swap that waits for a long query makes all other readers wait behind it.
-_LOCK_WAIT = "30s"
+# All readers queue behind a swap that waits. After a second, PostgreSQL also looks for deadlocks,
+# and may end a reader that joins two of the tables. So the swap gives way sooner, and tries again.
+_LOCK_MILLISECONDS = 500
+_LOCK_ATTEMPTS = 60
+_TIMED_OUT = "57014"
 
 
 class Database:
@@ -90,11 +94,11 @@ class Database:
             self.execute(f"ALTER TABLE {self.named(table)} RENAME TO {self.quoted(name)}")
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
+    def transaction(self, replaced: Sequence[str]) -> Iterator[None]:
         self._connection.setAutoCommit(False)
         try:
-            if self.is_postgresql:
-                self.execute(f"SET LOCAL lock_timeout = '{_LOCK_WAIT}'")
+            if self.is_postgresql and replaced:
+                self._lock(replaced)
             yield
             self._connection.commit()
         finally:
@@ -102,6 +106,22 @@ class Database:
             with suppress(Exception):
                 self._connection.rollback()
                 self._connection.setAutoCommit(True)
+
+    def _lock(self, tables: Sequence[str]) -> None:
+        for _ in range(_LOCK_ATTEMPTS):
+            self.execute(f"SET LOCAL statement_timeout = {_LOCK_MILLISECONDS}")
+            try:
+                self.execute(f"LOCK TABLE {', '.join(map(self.named, tables))}")
+            except Exception as error:
+                cause = getattr(error, "java_exception", None)
+                if cause is None or cause.getSQLState() != _TIMED_OUT:
+                    raise
+                self._connection.rollback()
+                time.sleep(_LOCK_MILLISECONDS / 1000)
+            else:
+                self.execute("SET LOCAL statement_timeout TO DEFAULT")
+                return
+        raise RecsparkError(f"a long query or transaction keeps using {' or '.join(tables)}.")
 
 
 def _rows(result: Any, *columns: str) -> list[tuple[str, ...]]:

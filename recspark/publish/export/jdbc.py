@@ -83,7 +83,7 @@ def _swap(database: Database, loads: Sequence[Load]) -> None:
     replaced = [load for load in loads if load.name in existing]
     for load in replaced:
         database.copy_grants(load.name, load.staging)
-    with database.transaction():
+    with database.transaction([load.name for load in replaced]):
         for load in replaced:
             database.execute(f"DROP TABLE {database.named(load.name)}")
         for load in loads:
