@@ -1,9 +1,10 @@
 """Opens every input of a plan, so that a wrong path or column is found before the work."""
 
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 
 from recspark.app.config import Job, Plan
+from recspark.files import ArrowFiles
+from recspark.frames import is_connect
 from recspark.ingest.columns import NO_RULES
 from recspark.ingest.options import Input
 from recspark.ingest.readers import Reader
@@ -23,7 +24,13 @@ def open_inputs(plan: Plan, reader: Reader) -> Opened:
     def opened(kind: str, options: Input, jobs: list[Job]) -> Source:
         uses_time = plan.as_of is not None or any(job.model.uses_time for job in jobs)
         rules = sum((job.model.rule_columns().get(kind, NO_RULES) for job in jobs), NO_RULES)
-        open_input = partial(reader.open, kind, uses_time=uses_time, rules=rules)
+
+        def open_input(one: Input) -> Source:
+            if is_connect(reader.spark):
+                # A path with no scheme is the client's, as the output is, and not the server's.
+                one = replace(one, path=tuple(map(ArrowFiles().qualified, one.path)))
+            return reader.open(kind, one, uses_time, rules)
+
         return open_rivals(options, open_input) if kind == "lists" else open_input(options)
 
     shared = [

@@ -128,7 +128,10 @@ def _cached(frame: DataFrame) -> Iterator[DataFrame]:
 
 
 def computed(frame: DataFrame) -> DataFrame:
-    """Compute a frame now, if the platform allows. Unlike a cache, this is never rebuilt."""
+    """Compute a frame now, if the platform allows.
+
+    Unlike a cache, the result is never rebuilt from inputs that have changed since.
+    """
     try:
         return frame.localCheckpoint()
     except PySparkException as error:

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self, TypedDict
 
 from pyspark.sql import DataFrame
 
-from recspark.distributed.workspace import Workspace
+from recspark.distributed.workspace import Workspace, computed
 from recspark.errors import ConfigError, unknown
 from recspark.frames import described
 from recspark.ingest.columns import RuleColumns
@@ -111,5 +111,4 @@ class Model(Settings, ABC):
         with self._reading(options, **frames) as (data, k):
             result = self.tables(data, k)[table] if isinstance(table, str) else table(data)
             with described(result.sparkSession, f"{self.command}: computing the result"):
-                # Unlike a cache, this is never rebuilt from inputs that have changed since.
-                return with_id_types(data, result).localCheckpoint()
+                return computed(with_id_types(data, result))

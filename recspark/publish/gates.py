@@ -50,7 +50,9 @@ class Replacement:
 
     def is_for_chosen_users(self) -> bool:
         """Tell whether lists for some users would take the place of everyone's."""
-        if not self.old or "users" not in set(self._inputs(self.new)) - set(self._inputs(self.old)):
+        if not self.old:
+            return False
+        if "users" not in map(kind_of, self._inputs(self.new).keys() - self._inputs(self.old)):
             return False
         return self.new["tables"][self.table]["lists"] < self.old["tables"][self.table]["lists"]
 

@@ -29,7 +29,8 @@ SHOP = f"""
 create table reviews (customer bigint, sku text, stars numeric(2, 1), written timestamptz);
 insert into reviews select n, '00' || n % 9, 4.5, '2024-01-01Z' from generate_series(1, {USERS}) n;
 create role site login password '{PASSWORD}';
-create function linger() returns event_trigger language plpgsql as 'begin perform pg_sleep(0.3); end';
+create function linger() returns event_trigger language plpgsql
+as 'begin perform pg_sleep(0.3); end';
 create event trigger slow on ddl_command_end when tag in ('CREATE INDEX', 'ALTER TABLE')
 execute function linger();
 """
@@ -46,7 +47,8 @@ option = {{ user = "shop", password = "${{PGPASSWORD}}" }}
 """
 # It takes the two tables in the opposite order to an export.
 POLL = """
-select (select count(*) from home_fallback), (select count(*) from home_recommendations) \\watch 0.02
+select (select count(*) from home_fallback), (select count(*) from home_recommendations)
+\\watch 0.02
 """
 
 

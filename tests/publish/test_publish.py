@@ -137,7 +137,7 @@ def test_tables_that_the_driver_cannot_see_are_not_published(publish, lists, out
 
     monkeypatch.setattr("recspark.publish.publisher.write_table", with_a_part_lost)
     with pytest.raises(RecsparkError, match="only 4 of its rows"):
-        publish({"recommendations": lists(2).union(lists(2))})
+        publish({"recommendations": lists(4).repartition(2)})
     assert not (out.path / "latest.json").exists()
 
 
