@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pyarrow import csv
 
-from tests.support import run_tool
+from tests.benchmarks.generate import Size, generate
 
 # Rows, users, items and tags.
 SIZES = {
@@ -18,8 +18,12 @@ SIZES = {
     ("tags", "huge"): (50_000_000, 2_000_000, 1_000_000, 2_000_000),
     ("ratings", "small"): (1_000_000, 12_000, 9_000, 200),
     ("ratings", "large"): (25_000_000, 160_000, 60_000, 200),
+    ("events", "small"): (100_000, 4_000, 2_000),
+    ("events", "large"): (5_000_000, 200_000, 100_000),
+    ("events", "huge"): (50_000_000, 2_000_000, 1_000_000),
 }
 SHAPES = ("text", "parquet", "long-ids", "flat")
+EVENT_WEIGHTS = {"view": 1, "cart": 3, "buy": 5}
 _PAIRS = 100_000
 
 
@@ -27,12 +31,9 @@ def inputs(root: Path, kind, size, shape, seed):
     """Return the paths of an input, making it if it is not there."""
     folder = root / f"{kind}-{size}-{seed}"
     if not folder.exists():
-        options = zip(("--rows", "--users", "--items", "--tags"), SIZES[kind, size], strict=True)
-        run_tool(
-            "make_data.py", kind, folder, "--seed", seed, *(w for pair in options for w in pair)
-        )
-    if kind == "ratings":
-        return {"ratings": folder / "ratings.csv", "items": folder / "movies.csv"}
+        generate(kind, folder, Size(*SIZES[kind, size]), seed)
+    if kind != "tags":
+        return {kind: folder / f"{kind}.csv", "items": folder / "movies.csv"}
     source, pairs = folder / "bookmarks.tsv", folder / "pairs.csv"
     target = {"text": source, "parquet": folder / "bookmarks.parquet"}.get(
         shape, folder / shape / source.name
@@ -47,6 +48,33 @@ def inputs(root: Path, kind, size, shape, seed):
         target.parent.mkdir(exist_ok=True)
         _reshape(_read(source), shape, target, np.random.default_rng(seed))
     return {"taggings": target, "pairs": pairs}
+
+
+def ruled(paths, seed):
+    """Return the flags of every rule at once, with 50 regions, and write the files they need."""
+    rng, folder = np.random.default_rng(seed), paths["events"].parent
+    items, events = csv.read_csv(paths["items"]), csv.read_csv(paths["events"])
+    users, count = pc.unique(events["user"]), len(items)
+    stocked, regions = np.nonzero(rng.random((count, 50)) < 0.3)
+    tables = {
+        "items": items.append_column("brand", [rng.zipf(1.5, count) % 500]).append_column(
+            "price", [rng.integers(1, 100, count)]
+        ),
+        "users": pa.table({"user": users, "region": rng.integers(50, size=len(users))}),
+        "allow-items": pa.table({"item": items["movieId"].take(stocked), "region": regions}),
+        "deny-items": pa.table({"user": users, "item": events["item"][: len(users)]}),
+    }
+    flags = ["--only", "price < 80", "--match", "region", "--max-per", "brand=2"]
+    for name, table in tables.items():
+        csv.write_csv(table, folder / f"ruled-{name}.csv")
+        flags += [f"--{name}", folder / f"ruled-{name}.csv"]
+    return flags
+
+
+def one_user_in(count, path):
+    events, some = csv.read_csv(path), path.with_name("some-users.csv")
+    csv.write_csv(events.filter(events["user"].to_numpy() % count == 0), some)
+    return some
 
 
 def _read(path):

@@ -1,8 +1,8 @@
 """Times recspark beside its peers, whole process, and prints Markdown rows.
 
 Suites: targets (the jobs that have peers), shapes (Parquet, long ids, flat popularity), small and
-large (every job through every entry point), demo, scale (ten times the large tags), and executors
-(one against two at that size, on a standalone cluster).
+large (every job through every entry point), rules, saved (ranking from a saved model), demo, scale
+(ten times the large inputs), and executors (one against two at that size, on a standalone cluster).
 """
 
 import argparse
@@ -12,30 +12,32 @@ import secrets
 import shutil
 import sys
 import tempfile
+from itertools import product
 from pathlib import Path
 
-from tests.benchmarks.data import SHAPES, inputs
+from tests.benchmarks.data import EVENT_WEIGHTS, SHAPES, inputs, one_user_in, ruled
 from tests.benchmarks.measure import measure
 from tests.cluster.processes import starter
 from tests.cluster.standalone import start_cluster
-from tests.support import ROOT, SAMPLE, SHARED
+from tests.support import ROOT, SAMPLE
 
 JOBS = {
-    **dict.fromkeys(["recommend tag-score", "recommend graph", "recommend hybrid"], "tags"),
+    **dict.fromkeys(["recommend tag-score", "recommend graph"], "tags"),
+    **dict.fromkeys(["recommend hybrid", "recommend trending", "similar-items"], "events"),
     **dict.fromkeys(["recommend genre", "recommend content", "recommend popular"], "ratings"),
-    **dict.fromkeys(["similar-tags", "similar-items", "describe"], "tags"),
+    **dict.fromkeys(["similar-tags", "describe"], "tags"),
     **{f"suggest-tags {method}": "tags" for method in ("mix", "recency", "graph", "learned")},
-    "evaluate": "tags",
+    "evaluate": "events",
 }
 PEERS = {
-    ("recommend tag-score", "large"): ["tag-score"],
-    ("recommend tag-score", "small"): ["tag-score-spark"],
-    ("recommend hybrid", "large"): ["als-spark"],
-    ("recommend genre", "large"): ["genre-spark", "genre"],
-    ("similar-tags", "large"): ["similar-tags"],
+    ("recommend tag-score", "tags"): ["tag-score"],
+    ("recommend hybrid", "events"): ["als"],
+    ("recommend hybrid", "tags"): ["als-spark"],
+    ("recommend genre", "ratings"): ["genre-spark", "genre"],
+    ("similar-tags", "tags"): ["similar-tags"],
 }
 ENTRIES = ("cli", "submit", "api")
-SUITES = ("targets", "shapes", "small", "large", "demo", "scale", "executors")
+SUITES = ("targets", "shapes", "small", "large", "rules", "saved", "demo", "scale", "executors")
 COUNT_BY_GROUP = f"""
 from pyspark.sql import SparkSession
 spark = SparkSession.builder.getOrCreate()
@@ -52,13 +54,17 @@ class Benchmark:
         shutil.rmtree(self.root / name, ignore_errors=True)
         return self.root / name
 
-    def _inputs(self, job, size, shape):
-        paths = inputs(self.root, JOBS[job], size, shape, self.options.seed)
+    def _inputs(self, job, size, shape="text", kind=None):
+        paths = inputs(self.root, kind or JOBS[job], size, shape, self.options.seed)
         return {k: path for k, path in paths.items() if k != "pairs" or job.startswith("suggest")}
 
-    def ours(self, job, size, shape="text", entry="cli", spark=()):
-        paths, out, (first, *rest) = self._inputs(job, size, shape), self._fresh("out"), job.split()
-        flags = [w for kind, path in paths.items() for w in (f"--{kind}", path)] + ["--output", out]
+    def ours(self, job, size, shape="text", entry="cli", spark=(), paths=None, more=(), out="out"):
+        paths, (first, *rest) = paths or self._inputs(job, size, shape), job.split()
+        out = self._fresh(out)
+        flags = [w for kind, path in paths.items() for w in (f"--{kind}", path)]
+        flags += ["--output", out, *more]
+        if "events" in paths:
+            flags += ["--event-weights", *(f"{n}={w}" for n, w in EVENT_WEIGHTS.items())]
         script = ROOT / f"jobs/{first.replace('-', '_')}.py"
         command = {
             "cli": ["recspark", first, *rest, *flags, *(f"--spark={pair}" for pair in spark)],
@@ -77,24 +83,45 @@ class Benchmark:
                 *(f"{kind}={path}" for kind, path in paths.items()),
             ],
         }
-        return report(f"{job} | {size} {shape} | {entry}", measure(*command[entry]))
+        return report(
+            f"{job} | {size} {next(iter(paths))}, {shape} | {entry}", measure(*command[entry])
+        )
 
-    def beside(self, job, size, shape, peers):
-        ours = self.ours(job, size, shape)
-        folder = next(iter(self._inputs(job, size, shape).values())).parent
+    def beside(self, job, size, shape, peers, kind=None):
+        paths = self._inputs(job, size, shape, kind)
+        ours = self.ours(job, size, shape, paths=paths)
         for peer in peers:
-            theirs = measure(
-                sys.executable, "-B", SHARED / "tools/peers.py", peer, folder, self._fresh("out")
-            )
-            report(
-                f"peer {peer} | {size} {shape} | {theirs.seconds / ours.seconds:.2f}x our time",
-                theirs,
-            )
+            self._peer(peer, paths, ours)
+
+    def _peer(self, peer, paths, ours):
+        script, folder = Path(__file__).with_name("peers.py"), next(iter(paths.values())).parent
+        command = [sys.executable, script, peer, folder, self._fresh("out")]
+        # implicit runs its own threads, and is much slower if BLAS does too.
+        theirs = measure(*["env", "OPENBLAS_NUM_THREADS=1"] * (peer == "als"), *command)
+        report(f"peer {peer} | the same | {theirs.seconds / ours.seconds:.2f}x our time", theirs)
 
     def targets(self):
-        for (job, size), peers in PEERS.items():
-            if job in self.jobs:
-                self.beside(job, size, "text", peers)
+        for (job, kind), peers in PEERS.items():
+            if job in self.jobs and kind in (self.options.kind or [kind]):
+                self.beside(job, "large", "text", peers, kind)
+
+    def rules(self):
+        job = "recommend hybrid"
+        paths = self._inputs(job, "large")
+        flags = ruled(paths, self.options.seed)
+        plain = self.ours(job, "large")
+        usage = self.ours(job, "large", paths={"events": paths["events"]}, more=flags)
+        print(f"  with all the rules: {usage.seconds / plain.seconds:.2f}x the time")
+
+    def saved(self):
+        job = "recommend hybrid"
+        paths = self._inputs(job, "large")
+        full = self.ours(job, "large", more=["--save-model"], out="model")
+        model = ["--model", self.root / "model"]
+        self._peer("als", paths, self.ours(job, "large", more=model))
+        few = paths | {"events": one_user_in(100, paths["events"])}
+        usage = self.ours(job, "large", paths=few, more=model)
+        print(f"  1% of the users: {usage.seconds / full.seconds:.2f}x the full run's time")
 
     def shapes(self):
         for shape in SHAPES[1:]:
@@ -116,13 +143,12 @@ class Benchmark:
         report(f"count by group | sample | {theirs.seconds / ours.seconds:.2f}x our time", theirs)
 
     def scale(self):
-        for size in ("large", "huge"):
+        jobs = [job for job in ("recommend tag-score", "recommend hybrid") if job in self.jobs]
+        for job, size in product(jobs, ("large", "huge")):
             events = self._fresh("events")
             events.mkdir()
             log = ["enabled=true", f"dir={events}", "compress=false", "rolling.enabled=false"]
-            usage = self.ours(
-                "recommend tag-score", size, spark=[f"spark.eventLog.{s}" for s in log]
-            )
+            usage = self.ours(job, size, spark=[f"spark.eventLog.{s}" for s in log])
             print(
                 f"  shuffled {shuffled(events) / 1e9:.2f} GB, "
                 f"driver {usage.driver:.2f} GB, JVM {usage.jvm:.2f} GB"
@@ -158,14 +184,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--suite", action="append", choices=SUITES, help="by default all")
     parser.add_argument("--job", action="append", choices=JOBS, help="by default all")
+    parser.add_argument("--kind", action="append", choices=set(JOBS.values()), help="of targets")
     parser.add_argument("--entry", action="append", choices=ENTRIES, help="by default all")
     parser.add_argument(
         "--seed", type=int, default=secrets.randbelow(10**6), help="by default a fresh one"
     )
     parser.add_argument("--data", type=Path, help="keep the inputs in this folder")
     options = parser.parse_args()
-    if not (SHARED / "tools").is_dir():
-        sys.exit(f"skipped: the data generator and the peers are not in {SHARED / 'tools'}")
     with tempfile.TemporaryDirectory() as scratch:
         options.data = (options.data or Path(scratch)).resolve()
         print(f"seed {options.seed}")

@@ -12,6 +12,7 @@ from recspark.app.config import COMMANDS
 SCHEMAS = {
     "taggings": "user long, item long, tags string",
     "ratings": "user long, item long, rating double, time long",
+    "events": "user long, item long, event string, time long",
     "items": "item long, title string, genres string",
     "pairs": "user long, item long",
 }
@@ -25,7 +26,8 @@ if __name__ == "__main__":
         )
         for kind, path in (pair.split("=", 1) for pair in given)
     }
-    model = COMMANDS[command]()
+    weights = {"event_weights": {"view": 1, "cart": 3, "buy": 5}} if "events" in frames else {}
+    model = COMMANDS[command](**weights)
     method = next(
         m for m in ("recommend", "similar", "suggest", "user_tags", "metrics") if hasattr(model, m)
     )
