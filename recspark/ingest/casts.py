@@ -48,6 +48,12 @@ def _as_text(name: str, kind: T.DataType) -> Column:
     return F.when(F.col(name) % 1 == 0, F.coalesce(whole, text)).otherwise(fraction)
 
 
+def lost_digits(name: str, kind: T.DataType) -> Column:
+    """Tell whether a floating-point id is past the whole numbers that its type holds exactly."""
+    bits = 24 if isinstance(kind, T.FloatType) else 53
+    return ~F.isnan(name) & (F.abs(name) >= 2.0**bits)
+
+
 def id_from_text(column: Column, kind: T.DataType) -> Column:
     return F.unhex(column) if isinstance(kind, T.BinaryType) else column.cast(kind)
 

@@ -20,7 +20,7 @@ from recspark.ingest.scale import count_ratings
 from recspark.ingest.summary import Reject, Summary
 from recspark.ingest.values import (
     DAY,
-    count_early_times,
+    count_date_formats,
     has_named_zone,
     parse_numbers,
     parse_times,
@@ -88,7 +88,7 @@ class Cleaner:
         column, time_format, faults = columns["time"], self.options.time_format, {}
         times = batch.numbers["time"] = parse_times(column, time_format)
         if not (time_format or pa.types.is_temporal(column.type)):
-            summary.early_times = count_early_times(times)
+            summary.date_formats = count_date_formats(column, times)
         if (unread := ~np.isfinite(times)).any():
             cells = Coded.of(column)
             faults[EMPTY.format("time")] = cells.blank()
@@ -116,7 +116,9 @@ class Cleaner:
                 pattern = named_separator(named) if named else self.patterns.get(plural)
                 split = split_lists(plural, columns[plural], pattern)
                 rows, entries = split.rows, split.entries
-                faults[f'the {plural} are in brackets, but not as in ["a", "b"]'] = split.unreadable
+                faults[f'the {plural} are in brackets, but are no list such as ["a", "b"]'] = (
+                    split.unreadable
+                )
                 if split.pattern:
                     summary.evidence[plural] = split.evidence
                     summary.patterns.add((plural, split.pattern))

@@ -8,16 +8,19 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
+import pandas as pd
+import pyarrow as pa
 from pyspark.errors import PySparkException
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
+from pyspark.sql.pandas.functions import pandas_udf
 
 from recspark.errors import ConfigError
 from recspark.ingest.batch import FAULT, KEPT
 from recspark.ingest.columns import CONDITION, ID_ROLES, ColumnMatcher
 from recspark.ingest.headers import SQL_TEXT, mentioned, sql_name
-from recspark.ingest.values import NULL_MARK, TIME_UNITS
+from recspark.ingest.values import NULL_MARK, parse_times
 
 _NUMBER, _TIME, _TRUTH, _TEXT = "a number", "a time", "true or false", "text"
 # How a value of each type is written in a cell.
@@ -41,12 +44,6 @@ _OPERANDS = (
 )
 _NO_VALUE = ("", NULL_MARK.lower(), "-", "na", "n/a", "nan", "none", "null")
 _SAMPLE = 200
-# The fields of strptime, as Java writes them.
-_JAVA_FIELDS = (
-    {"Y": "yyyy", "y": "yy", "m": "M", "b": "MMM", "B": "MMMM", "d": "d", "j": "D"}
-    | {"H": "H", "I": "h", "p": "a", "M": "m", "S": "s", "f": "SSSSSS"}
-    | {"a": "E", "A": "EEEE", "z": "[XXX][XX]", "Z": "z"}
-)
 
 
 @dataclass(frozen=True)
@@ -90,7 +87,7 @@ class Conditions:
             if kind not in (None, _TEXT):
                 text = F.trim(value.cast("string"))
                 has_value = ~F.lower(text).isin(*_NO_VALUE)
-                value = F.when(has_value, F.expr(self._parsed(at, kind)))
+                value = F.when(has_value, self._parsed(at, kind))
                 reason = f"{header} is not {kind}, as a condition needs"
                 faults.append(F.when(has_value & value.isNull(), reason))
             elif at in self.texts:
@@ -143,30 +140,30 @@ class Conditions:
             return _sampled_type(frame, at, spellings)
         return _TIME if at == self.roles.get("time") else _sampled_type(frame, at, _SPELLINGS)
 
-    def _parsed(self, at: int, kind: str | None) -> str:
-        """Return SQL for a column's values as a type; what does not fit is null."""
-        text = f"trim(CAST(_{at} AS STRING))"
+    def _parsed(self, at: int, kind: str | None) -> Column:
+        """Return a column's values as a type; what does not fit is null."""
+        text = F.trim(F.col(f"_{at}").cast("string"))
+        if kind == _TIME:
+            return _as_time(text, self.time_format if at == self.roles.get("time") else None)
         if kind == _TRUTH:
-            return f"try_cast({text} AS BOOLEAN)"
+            return F.expr(f"try_cast(trim(_{at}) AS BOOLEAN)")
         # A double cannot tell long ids apart.
         exact = "DECIMAL(38, 6)" if at in map(self.roles.get, ID_ROLES) else "DOUBLE"
-        number = rf"try_cast(regexp_replace({text}, ',(\\d\\d?)$', '.$1') AS {exact})"
-        if kind == _NUMBER:
-            return number
-        time_format = self.time_format if at == self.roles.get("time") else None
-        if time_format in TIME_UNITS:
-            per_second, zero = TIME_UNITS[time_format]
-            return f"try_cast({number} / {per_second} + {zero} AS TIMESTAMP)"
-        if time_format:
-            return f'try_to_timestamp({text}, "{_java_pattern(time_format)}")'
-        compact = f"regexp_extract({text}, '^(19|20)[0-9]{{6}}$', 0)"
-        # As in `parse_times`, the size of a Unix time tells its unit.
-        unit = f"power(1000, greatest(floor((log10(abs({number})) - 8) / 3), 0))"
-        return (
-            f"coalesce(try_to_timestamp({compact}, 'yyyyMMdd'),"
-            f" try_cast({number} / {unit} AS TIMESTAMP),"
-            f" try_cast(replace({text}, '/', '-') AS TIMESTAMP))"
-        )
+        return F.expr(rf"try_cast(regexp_replace(trim(_{at}), ',(\\d\\d?)$', '.$1') AS {exact})")
+
+
+def _as_time(text: Column, time_format: str | None) -> Column:
+    """Read times as those of the rows are read, and show them as a clock in UTC would."""
+
+    def seconds(cells: pd.Series) -> pd.Series:
+        if not time_format:
+            # Folders are often named as in `day=20240331`.
+            cells = cells.str.replace(r"^(19\d\d|20\d\d)(\d\d)(\d\d)$", r"\1-\2-\3", regex=True)
+        column = pa.chunked_array([pa.array(cells, pa.string())])
+        return pd.Series(parse_times(column, time_format)).where(lambda found: found.abs() < 1e11)
+
+    parsed = pandas_udf(seconds, T.DoubleType())(text)  # type: ignore[call-overload]
+    return F.to_utc_timestamp(F.timestamp_seconds(parsed), F.current_timezone())
 
 
 def conjuncts(condition: str) -> list[str]:
@@ -197,15 +194,3 @@ def _sampled_type(frame: DataFrame, at: int, spellings: Mapping[str, str]) -> st
         if 2 * sum(bool(re.fullmatch(spelling, cell)) for cell in sample) >= len(sample):
             return kind
     return _TEXT
-
-
-def _java_pattern(strptime: str) -> str:
-    def translated(piece: re.Match[str]) -> str:
-        if not piece[1]:
-            return "'" + piece[0].replace("'", "''").replace("%%", "%") + "'"
-        field = _JAVA_FIELDS[piece[1]]
-        # With no mark between two fields, only their widths tell where one ends.
-        is_packed = piece[1] in "dHImMS" and re.search(r"%\w%\w", strptime)
-        return field * 2 if is_packed else field
-
-    return re.sub(r"%(\w)|(?:[^%]|%%)+", translated, strptime)

@@ -24,7 +24,7 @@ from recspark.ingest.columns import ID_ROLES, LIST_ROLES, UNNAMED_TEXT
 from recspark.ingest.headers import meaning, usual_headers
 from recspark.ingest.layout import Layout
 from recspark.ingest.listing import InputFile
-from recspark.ingest.refusals import ESCAPED_QUOTE, OPEN_QUOTE
+from recspark.ingest.refusals import CUT_SHORT, ESCAPED_QUOTE, OPEN_QUOTE
 from recspark.ingest.roles import blank_rows, by_role
 from recspark.ingest.summary import Part, Reject, Summary
 from recspark.ingest.values import NULL_MARK
@@ -50,7 +50,7 @@ class Parser:
 
     def parse(self, text: str, is_first: bool) -> RawBatch:
         layout, file = self.layout, self.file
-        data = self._data_lines(text, is_first).encode()
+        data = self._data_lines(self._uncut(text), is_first).encode()
         if b'"' in data:
             data = self._with_regular_quotes(data)
         table = self._only_rows(self._table(data), b"\\" in data)
@@ -61,8 +61,19 @@ class Parser:
         table = by_role(table, {**layout.roles, **self.extra}).append_column(FILE, uris)
         headers = [*layout.headers, *layout.keys]
         part = Part.of(file.name, headers, layout.roles, layout.header is not None)
-        summary = Summary(skipped=+self._skipped, parts=[part] if len(table) else [])
+        summary = Summary(
+            skipped=+self._skipped, parts=[part.with_ids_of(table)] if len(table) else []
+        )
         return RawBatch(file.name, table, summary, self._rejects, layout.separator, from_text=True)
+
+    def _uncut(self, text: str) -> str:
+        """Set aside a last row that stops inside its Unix time, which would read as one of 1970."""
+        separator, last = self.layout.separator, len(self.layout.headers) - 1
+        cut = rf"(?<=\d{{10}})\r?\n(.*{re.escape(separator)}\d{{1,8}})\Z"
+        if self.layout.roles.get("time") != last or not (found := re.search(cut, text[-1000:])):
+            return text
+        self._reject(found[1].split(separator), CUT_SHORT)
+        return text.removesuffix(found[1])
 
     def _data_lines(self, text: str, is_first: bool) -> str:
         """Return the lines that may be rows, each with its line break."""

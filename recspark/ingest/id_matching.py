@@ -1,20 +1,33 @@
 """Refuses inputs whose ids are meant to match, but are spelt differently."""
 
-from collections.abc import Mapping
-from itertools import combinations
+from collections.abc import Iterator, Mapping
 
-from pyspark.sql import Column, DataFrame
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql import types as T
 
 from recspark.errors import DataError
-from recspark.frames import described
+from recspark.frames import Batches, described
+from recspark.ingest.refusals import SPELL_ALIKE, respelt
 from recspark.ingest.source import Source
 from recspark.ingest.vocabulary import DENIED_TO_SOME, INPUT_BITS
 from recspark.inputs import EVENT_INPUTS, INPUTS
 
-_CURE = "Spell the ids the same way in each."
 _BITS = INPUT_BITS | {"deny_items": INPUT_BITS["deny_items"] | DENIED_TO_SOME}
-_GROUPS_EXAMINED = 100_000
+_MOST_SPELLINGS = 50
+# What a spreadsheet leaves of a long number, as in `9.78032E+12`.
+_ROUNDED = r"^\d[.,]\d{1,5}[eE]\+\d\d$"
+# Each step undoes something that spreadsheets, casts and scripts do to an id.
+_RESPELLINGS = (
+    (r"""^(b'|[\s\p{Cf}'"=+\[{])+|[\s\p{Cf}'"\]}]+$""", ""),
+    (r"^(\w{8})-(\w{4})-(\w{4})-(\w{4})-(\w{12})$", r"\1\2\3\4\5"),
+    (r"^(-?)0+(\w)", r"\1\2"),
+    (r"(\d)[.,]0{1,2}$|(\d)\.0+$", r"\1\2"),
+)
+_GROUPED = r"^\d{1,3}([,' ]\d{3})+(\.0+)?$"
+_EXPONENT = r"^\d(\.\d+)?e\+?0?1?\d$"
 
 
 def shared_roles(sources: Mapping[str, Source]) -> list[str]:
@@ -23,44 +36,65 @@ def shared_roles(sources: Mapping[str, Source]) -> list[str]:
     return [role for role in ("user", "item") if roles.count(role) > 1]
 
 
-def _plain(name: Column) -> Column:
-    """Undo what spreadsheets and casts do: case, spaces, `007`, `7.0`, `1,007` and `1E+3`."""
-    text = F.regexp_replace(F.lower(name), r"^[\s\u00a0\ufeff'+]+|[\s\u00a0]+$", "")
-    ungrouped = F.when(text.rlike(r"^\d{1,3}(,\d{3})+$"), F.translate(text, ",", ""))
-    expanded = F.when(
-        text.rlike(r"^\d(\.\d+)?e\+?0?1?\d$"), text.cast("double").cast("decimal(38,0)")
+def _with_plain_forms(batches: Batches) -> Iterator[pa.RecordBatch]:
+    for batch in batches:
+        text = pc.utf8_lower(pc.utf8_normalize(batch["name"], "NFKD"))
+        ungrouped = pc.replace_substring_regex(text, "[,' ]", "")
+        text = pc.if_else(pc.match_substring_regex(text, _GROUPED), ungrouped, text)
+        for written, meant in _RESPELLINGS:
+            text = pc.replace_substring_regex(text, written, meant)
+        yield batch.append_column("plain", text)
+
+
+def spelling_pairs(ids: DataFrame) -> DataFrame:
+    """Return (role, one, other) for the ids that differ only in spelling, and for rounded ones."""
+    plain = F.col("plain")
+    expanded = F.when(plain.rlike(_EXPONENT), plain.cast("double").cast("decimal(38,0)"))
+    spellings = (
+        ids.mapInArrow(_with_plain_forms, "role string, name string, inputs int, plain string")
+        .groupBy("role", F.coalesce(expanded.cast("string"), plain))
+        .agg(F.sort_array(F.collect_list(F.struct("name", "inputs"))).alias("all"))
+        .where((F.size("all") > 1) | F.col("all")[0]["name"].rlike(_ROUNDED))
+        .select("role", F.slice("all", 1, _MOST_SPELLINGS).alias("all"))
     )
-    number = F.coalesce(ungrouped, expanded.cast("string"), text)
-    return F.regexp_replace(number, r"^0+(?=\w)|(?<=\d)[.,]0+$", "")
+    pairs = spellings.withColumn("one", F.explode("all")).withColumn("other", F.explode("all"))
+    return pairs.where((F.col("one") < F.col("other")) | (F.size("all") == 1)).drop("all")
 
 
 def check_spellings(names: DataFrame, sources: Mapping[str, Source]) -> None:
     """Look for an id of one input that another input has only in a different spelling."""
     if not (roles := shared_roles(sources)):
         return
-    ids = names.where(F.col("role").isin(roles))
-    spellings = F.sort_array(F.collect_list(F.struct("name", "inputs"))).alias("spellings")
-    groups = ids.groupBy("role", _plain(F.col("name")).alias("plain")).agg(spellings)
-    several = groups.where(F.size("spellings") > 1).orderBy("role", "plain")
+    ids = names.where(F.col("role").isin(roles)).select("role", "name", "inputs")
+    one, other = F.col("one"), F.col("other")
+    is_alone = one.inputs.bitwiseAND(one.inputs - 1) == 0
+    is_conflict = F.when(one == other, is_alone).otherwise(one.inputs.bitwiseAND(other.inputs) == 0)
+    is_denied = one.inputs.bitwiseOR(other.inputs).bitwiseAND(_BITS["deny_items"]) > 0
+    # If one input has both `aB` and `Ab`, case tells its ids apart, and a few more such pairs
+    # between inputs are chance. So with `7` and `07`. A deny list gets no benefit of the doubt.
+    ways = spelling_pairs(ids).groupBy("role", F.lower(one["name"]) == F.lower(other["name"]))
+    counts = ways.agg(
+        F.count_if(is_conflict).alias("conflicts"),
+        F.count_if(~is_conflict).alias("twins"),
+        F.min(F.when(is_conflict, F.struct((~is_denied).alias("mild"), one, other))).alias("worst"),
+    )
     with described(names.sparkSession, "checking that ids match"):
-        rows = several.limit(_GROUPS_EXAMINED).collect()
+        rows = counts.collect()
 
-    for role in roles:
-        pairs = [p for row in rows if row.role == role for p in combinations(row.spellings[:20], 2)]
-        conflicts = [(a, b) for a, b in pairs if not a.inputs & b.inputs]
-        # If one input has both `aB` and `Ab`, spelling tells its ids apart, and a few more such
-        # pairs between inputs are chance. A deny list gets no such benefit of the doubt.
-        by_chance = len(conflicts) <= len(pairs) - len(conflicts)
-        for first, second in conflicts:
-            if not by_chance or any(not n.inputs & ~_BITS["deny_items"] for n in (first, second)):
-                ours, theirs = (
-                    next(s.origin for kind, s in sources.items() if _BITS[kind] & name.inputs)
-                    for name in (first, second)
-                )
-                raise DataError(
-                    f"{ours} and {theirs} spell their {role}s differently: the one has ids like "
-                    f"{first.name!r}, and the other like {second.name!r}.\n{_CURE}"
-                )
+    for row in sorted((row for row in rows if row.conflicts), key=lambda row: row.worst):
+        is_mild, first, second = row.worst
+        if is_mild and row.conflicts <= row.twins:
+            continue
+        ours, theirs = (
+            next(s.origin for kind, s in sources.items() if _BITS[kind] & name.inputs)
+            for name in (first, second)
+        )
+        if first == second:
+            raise DataError(
+                f"{ours} has {row.role}s like {first.name!r}, which no other input has: they have "
+                "been rounded, as spreadsheets do.\nWrite it again with its ids as text."
+            )
+        raise DataError(respelt(row.role, ours, first.name, theirs, second.name))
 
 
 def check_overlap(names: DataFrame, sources: Mapping[str, Source], found_in: set[int]) -> None:
@@ -69,16 +103,20 @@ def check_overlap(names: DataFrame, sources: Mapping[str, Source], found_in: set
     `found_in` has each set of inputs that some known item is found in.
     """
 
-    def example(inputs: int) -> str:
+    def example(inputs: int) -> str | None:
         items = names.where((F.col("role") == "item") & (F.col("inputs").bitwiseAND(inputs) > 0))
-        return repr(items.agg(F.min("name")).collect()[0][0])
+        return items.agg(F.min("name")).collect()[0][0]
 
     expected = [("items", INPUT_BITS[kind]) for kind in EVENT_INPUTS]
     expected.append(("allow_items", ~INPUT_BITS["allow_items"]))
+    if T.BinaryType() in (source.id_types.get("item") for source in sources.values()):
+        # Bytes are matched as hexadecimal, which a list of text may not be in.
+        expected.append(("deny_items", ~_BITS["deny_items"]))
     for kind, others in expected:
         theirs = [inputs for inputs in found_in if inputs & others]
-        if kind in sources and theirs and not any(inputs & INPUT_BITS[kind] for inputs in theirs):
+        is_apart = kind in sources and theirs and not any(found & _BITS[kind] for found in theirs)
+        if is_apart and (its := example(_BITS[kind])):
             raise DataError(
                 f"{sources[kind].origin} shares no item with the other inputs: it has ids like "
-                f"{example(INPUT_BITS[kind])}, and they like {example(others)}.\n{_CURE}"
+                f"{its!r}, and they like {example(others)!r}.\n{SPELL_ALIKE}"
             )

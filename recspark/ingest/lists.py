@@ -5,6 +5,7 @@ decided from counts over the whole input.
 """
 
 import ast
+import csv
 import json
 import re
 import warnings
@@ -22,17 +23,20 @@ from recspark.ingest.coding import Coded, text_bytes, to_numpy
 # The keys under which an object in a list has its name.
 NAME_KEYS = ("name", "tag", "genre", "label", "title")
 # The evidence counts cells by the marks in them, or else as one of these: with spaces only; like
-# `<a><b>`; with spaces only, though a cell with marks has the same text as one entry.
-SPACE, _ANGLES, _PHRASE = " ", "><", "phrase"
+# `<a><b>`; like `{a,b}`; with spaces only, though a cell with marks has the same text as one entry.
+SPACE, _ANGLES, _BRACKETS, _PHRASE = " ", "><", "[]", "phrase"
 # Each family of marks separates alike.
 _FAMILIES = {"|": "|｜", ",": ",，、", ";": ";；"}
 _ANY_MARK = f"[{''.join(_FAMILIES.values())}]"
 _IN_ANGLES = r"^\s*(<[^<>]+>\s*)+$"
-_QUOTED_LIST = (
-    r"""(?s)^\s*(c?[\[{(][\s\[{(]*(None, *|null, *|u)?["'].*[\]})]"""
-    r"|\[[-\d.,\s\[\]]*\]|\{\s*\}|set\(\))\s*$"
+# Spark and NumPy print the type of a list around it.
+_TYPED_LIST = (
+    r"(?s)^\s*(?:array|frozenset|WrappedArray|ArraySeq|List)\((.*?)(?:,\s*dtype=.*)?\)\s*$"
 )
-_UNQUOTED_LIST = r"^\s*[\[{].*,.*[\]}]\s*$"
+_WRITTEN_LIST = (
+    r"""(?s)^\s*(c?[\[{(][\s\[{(]*(None, *|null, *|u)?["'].*[\]})]|[\[{].*,.*[\]}]"""
+    r"|\[[-\d.,\s\[\]]*\]|\{\s*\}|set\(\)|character\(0\))\s*$"
+)
 # A quoted string, and the space that NumPy prints in place of a comma.
 _STRING = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(\s+(?=['"]))?""")
 # Below this share of the cells with several words, marks are strays in a space-separated list.
@@ -42,7 +46,7 @@ _PHRASE_SHARE = 0.01
 
 @dataclass(frozen=True)
 class Separator:
-    """A regular expression, SPACE or `><`; `doubt` says why the choice cannot be trusted."""
+    """A regular expression, SPACE, `><` or `[]`; `doubt` says why the choice cannot be trusted."""
 
     pattern: str
     doubt: str | None = None
@@ -71,6 +75,8 @@ def choose_separator(role: str, evidence: Counter[str]) -> Separator:
     if angled > _STRAY_SHARE * others:
         doubt = f"{angled} lists are like <a><b> and {others} are not"
         return Separator(_ANGLES, doubt if others else None)
+    if evidence[_BRACKETS] and not others:
+        return Separator(_BRACKETS)
     share = marked.total() / max(others, 1)
     if role == "tags" and share < _STRAY_SHARE:
         doubt = f"{evidence[_PHRASE]} lists with only spaces are one entry in lists with marks"
@@ -84,15 +90,21 @@ def choose_separator(role: str, evidence: Counter[str]) -> Separator:
 
 
 def spaced_genre(genres: set[str], evidence: Counter[str]) -> str | None:
-    """Where no list has a mark, a genre whose words are all genres may be a list."""
-    for genre in [] if _marked(evidence) or evidence[_ANGLES] else sorted(genres):
-        if len(words := genre.split()) > 1 and genres.issuperset(words):
-            return f"{genre!r} may be one genre or {len(words)}"
+    """Where no list has a mark, a genre that is made of other genres may be a list."""
+    if _marked(evidence) or evidence[_ANGLES] or evidence[_BRACKETS]:
+        return None
+    parts = {genre: re.split(r"[\s/+]+", genre) for genre in sorted(genres)}
+    long = {genre: words for genre, words in parts.items() if len(words) > 1}
+    # In a name such as `Science Fiction`, the genre that it is a kind of comes last.
+    led = [genre for genre, words in long.items() if words[0] in genres]
+    for genre in led:
+        if genres.issuperset(long[genre]) or 2 * len(led) > len(long):
+            return f"{genre!r} may be one genre or {len(long[genre])}"
     return None
 
 
 def _marked(evidence: Counter[str]) -> Counter[str]:
-    return +Counter({k: n for k, n in evidence.items() if k not in (SPACE, _ANGLES, _PHRASE)})
+    return +Counter({k: n for k, n in evidence.items() if k[0] in _FAMILIES})
 
 
 def split_lists(role: str, column: pa.ChunkedArray, pattern: str | None) -> ParsedLists:
@@ -105,13 +117,15 @@ def split_lists(role: str, column: pa.ChunkedArray, pattern: str | None) -> Pars
         content = bytes(text_bytes(cells))
         groups = []
         if b"[" in content or b"{" in content or b"(" in content:
-            quoted = to_numpy(pc.match_substring_regex(cells, _QUOTED_LIST))
-            parsed = [_literal_list(cell) for cell in cells.filter(quoted).to_pylist()]
-            groups.append((np.flatnonzero(quoted), pa.array(parsed, pa.list_(pa.string()))))
-            unreadable = to_numpy(pc.match_substring_regex(cells, _UNQUOTED_LIST)).copy()
-            unreadable[quoted] = [entries is None for entries in parsed]
-            cells = pc.if_else(quoted, "", cells)
-        evidence, marked = _gather_evidence(cells, content)
+            cells = pc.replace_substring_regex(cells, _TYPED_LIST, r"[\1]")
+            written = to_numpy(pc.match_substring_regex(cells, _WRITTEN_LIST))
+            parsed = [_literal_list(cell) for cell in cells.filter(written).to_pylist()]
+            groups.append((np.flatnonzero(written), pa.array(parsed, pa.list_(pa.string()))))
+            unreadable[written] = [entries is None for entries in parsed]
+            evidence[_BRACKETS] = int(written.sum())
+            cells = pc.if_else(written, "", cells)
+        found, marked = _gather_evidence(cells, content)
+        evidence += found
         pattern = pattern or choose_separator(role, evidence).pattern
         groups += _split(cells, pattern, marked)
     else:
@@ -137,6 +151,9 @@ def _gather_evidence(cells: pa.Array, content: bytes) -> tuple[Counter[str], Arr
         evidence["".join(m for bit, m in enumerate(_FAMILIES) if kind >> bit & 1)] = int(count)
     trimmed, marked = pc.ascii_trim_whitespace(cells), kinds > 0
     spaced = to_numpy(pc.match_substring(trimmed, SPACE)) & ~marked
+    if b"[" in content:
+        # Spark prints a list of one name as `[Space Opera]`.
+        spaced &= ~to_numpy(pc.match_substring_regex(trimmed, r"^\[[^\[\]]*\]$"))
     evidence[SPACE] = int(spaced.sum())
     if 0 < marked.sum() < evidence[SPACE]:
         entries = pc.split_pattern_regex(cells.filter(marked), _ANY_MARK).flatten()
@@ -151,6 +168,10 @@ def _split(cells: pa.Array, pattern: str, marked: Array) -> list[tuple[Array, pa
     if pattern == _ANGLES:
         inner = pc.replace_substring_regex(cells, r"^\s*<(.*)>\s*$", r"\1")
         return [(rows, pc.split_pattern_regex(inner, r">\s*<"))]
+    if pattern == _BRACKETS:
+        # Only lists of one entry are left.
+        inner = pc.replace_substring_regex(cells, r"^\s*[\[{](.*)[\]}]\s*$", r"\1")
+        return [(rows, pc.split_pattern(inner, ","))]
     if pattern != SPACE:
         return [(rows, pc.split_pattern_regex(cells, pattern))]
     if not marked.any():
@@ -162,19 +183,28 @@ def _split(cells: pa.Array, pattern: str, marked: Array) -> list[tuple[Array, pa
 
 
 def _literal_list(cell: str) -> list[str] | None:
-    """Read a list as JSON writes it, or as Python, NumPy or R print it."""
-    for parse in (json.loads, _printed):
+    """Read a list as JSON writes it, or as Python, NumPy, R, Spark or PostgreSQL print it."""
+    for parse in (json.loads, _printed, _unquoted):
         try:
             return list(_names(parse(cell.strip())))
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError, csv.Error):
             continue
     return None
 
 
 def _printed(cell: str) -> object:
+    if cell == "character(0)":
+        return []
     code = _STRING.sub(lambda found: found[1] + ("," if found[2] else ""), cell.removeprefix("c"))
     with warnings.catch_warnings(action="ignore"):
         return ast.literal_eval(code)
+
+
+def _unquoted(cell: str) -> list[str]:
+    if re.search(r"""[\[\]{}=]|->|^['"][^,]*$|^'|["']:""", cell[1:-1]):
+        raise ValueError("this is no flat list")
+    [entries] = csv.reader([cell[1:-1]], skipinitialspace=True, escapechar="\\", strict=True)
+    return [entry for entry in entries if entry != "NULL"]
 
 
 def _names(value: object) -> Iterator[str]:

@@ -19,14 +19,17 @@ NAMED_ZONE = "the time names its zone by letters that have several meanings"
 FUTURE = "the time is more than two days in the future"
 OPEN_QUOTE = "a quote is not closed where its cell ends"
 ESCAPED_QUOTE = "a quote follows a backslash"
+CUT_SHORT = "the file ends in the middle of a time"
+LOST_DIGITS = "the {} is too large for its floating-point type, which has lost its last digits"
 NOT_JSON = "the line is not a JSON object"
+SPELL_ALIKE = "Spell the ids the same way in each."
 _MAY_BE_EMPTY = ("deny_items", "interests")
 
 
 def refuse_unusable(summary: "Summary", source: "Source") -> None:
     if summary.fatal:
         raise DataError(min(summary.fatal))
-    for find in (_differing_parts, _malformed_rows, _no_rows, _unclear_lists, _unclear_times):
+    for find in (_differing_parts, _unclear_times, _malformed_rows, _no_rows, _unclear_lists):
         for problem in find(summary, source):
             raise DataError(problem)
 
@@ -39,6 +42,17 @@ def undecodable(origin: str, kind: str, encoding: str) -> str:
     )
 
 
+def no_genres(origin: str) -> str:
+    one, several = (
+        flag("items", "column", value={"genres": name}, in_python=python)
+        for name, python in (("NAME", "withColumnRenamed"), ("FIRST..LAST", "an array of names"))
+    )
+    return (
+        f"{origin} has no genres.\nName their column with {one}, "
+        f"or a column of 0 and 1 for each genre with {several}"
+    )
+
+
 def parts_differ(one: str, its: list[str], other: str, theirs: list[str]) -> str:
     return (
         f"the parts of an input must agree on their columns, but {one} has {', '.join(its)}, "
@@ -46,10 +60,22 @@ def parts_differ(one: str, its: list[str], other: str, theirs: list[str]) -> str
     )
 
 
+def respelt(role: str, one: str, its: str, other: str, theirs: str) -> str:
+    return (
+        f"{one} and {other} spell their {role}s differently: the one has ids like {its!r}, "
+        f"and the other like {theirs!r}.\n{SPELL_ALIKE}"
+    )
+
+
 def _differing_parts(summary: "Summary", source: "Source") -> Iterator[str]:
     # Deny lists add up, whether they bar items for all or for some.
     may_differ = {"user"} if source.kind == "deny_items" else set()
     for one, other in combinations(summary.parts, 2):
+        for role in one.whole_ids.keys() & other.whole_ids.keys():
+            if ("." in one.whole_ids[role]) != ("." in other.whole_ids[role]):
+                yield respelt(
+                    role, one.file, one.whole_ids[role], other.file, other.whole_ids[role]
+                )
         ours, theirs = ([r for r in part.columns if r not in may_differ] for part in (one, other))
         # Without a header, a part may be the rest of one that has its columns in another order.
         order_is_known = one.has_header and other.has_header
@@ -131,12 +157,12 @@ def _unclear_lists(summary: "Summary", source: "Source") -> Iterator[str]:
 
 
 def _unclear_times(summary: "Summary", source: "Source") -> Iterator[str]:
-    if found := likely_date_format(summary.early_times):
+    if found := likely_date_format(summary.date_formats):
         as_date, as_seconds = (
             flag(source.kind, "time_format", value=value, in_python=function)
-            for value, function in ((found[0], "to_timestamp"), ("seconds", "timestamp_seconds"))
+            for value, function in ((found, "to_timestamp"), ("seconds", "timestamp_seconds"))
         )
         yield (
-            f"{source.origin}: times such as {found[1]} may be dates or Unix time.\n"
+            f"{source.origin}: its times are numbers that may be dates or Unix time.\n"
             f"Say which with {as_date} or {as_seconds}."
         )

@@ -11,7 +11,8 @@ from recspark.arrays import Array
 from recspark.ingest.coding import to_numpy
 from recspark.ingest.columns import LIST_ROLES, TEXT, UNNAMED_TEXT
 
-_ONLY_A_NUMBER = r"^[-+\d.,\s]+$"
+# A cell that is only a number, a time, or true or false.
+_NO_WORDS = r"(?i)^\s*([-+\d.,/:\s]+(T[-+\d.:]+)?(Z|UTC)?|true|false|yes|no)\s*$"
 _YES = pa.array(["1", "1.0", "true", "t", "yes", "y", "x"])
 _NO = pa.array(["0", "0.0", "false", "f", "no", "n", ""])
 
@@ -32,8 +33,7 @@ def _merged(role: str, columns: Mapping[str, pa.ChunkedArray]) -> pa.ChunkedArra
         return columns[""]
     if role in LIST_ROLES:
         return _as_list(columns)
-    # A year, a price or a count is no word.
-    texts = [pc.replace_substring_regex(cells, _ONLY_A_NUMBER, "") for cells in columns.values()]
+    texts = [pc.replace_substring_regex(cells, _NO_WORDS, "") for cells in columns.values()]
     return pc.binary_join_element_wise(*texts, "\n", null_handling="replace")
 
 

@@ -10,13 +10,13 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from recspark.ingest.batch import FILE, RawBatch
-from recspark.ingest.casts import TIME_TYPES, portable
+from recspark.ingest.batch import FAULT, FILE, RawBatch
+from recspark.ingest.casts import TIME_TYPES, lost_digits, portable
 from recspark.ingest.columns import ID_ROLES, NO_RULES, UNNAMED_TEXT, ColumnMatcher, RuleColumns
 from recspark.ingest.conditions import Conditions
 from recspark.ingest.listing import file_name
 from recspark.ingest.options import ReadOptions
-from recspark.ingest.refusals import NOT_JSON
+from recspark.ingest.refusals import LOST_DIGITS, NOT_JSON
 from recspark.ingest.roles import by_role
 from recspark.ingest.summary import Part, Reject, Summary
 
@@ -94,12 +94,18 @@ def typed_source(
         frame.toDF(*map("_{}".format, range(len(names)))), is_json
     )
     columns = {role: portable(origin, role, f"_{at}", types[at]) for role, at in roles.items()}
+    id_types = {role: types[roles[role]] for role in ID_ROLES if role in roles}
+    if inexact := [
+        F.when(lost_digits(f"_{roles[role]}", kind), LOST_DIGITS.format(role))
+        for role, kind in id_types.items()
+        if isinstance(kind, T.FloatType | T.DoubleType)
+    ]:
+        verdicts[FAULT] = F.coalesce(*inexact, verdicts.get(FAULT, F.lit(None)))
     columns |= verdicts | {n: F.col(f"_{names.index(n)}") for n in (UNPARSED, FILE) if n in names}
     selected = numbered.select(*(c.alias(f"_{at}") for at, c in enumerate(columns.values())))
 
     part = Part.of(origin, headers, roles)
     scan = Scan(selected, partial(_decoded, part, list(columns), is_json))
-    id_types = {role: types[roles[role]] for role in ID_ROLES if role in roles}
     return Source(matcher.kind, origin, [scan], options, id_types)
 
 
@@ -120,7 +126,9 @@ def _decoded(
             ]
             table = table.filter(table[UNPARSED].is_null()).drop_columns(UNPARSED)
         read = (at for at, role in enumerate(roles) if not role.startswith(("_", UNNAMED_TEXT)))
-        summary = Summary(parts=[part], has_nulls=any(found[at].null_count for at in read))
+        summary = Summary(
+            parts=[part.with_ids_of(table)], has_nulls=any(found[at].null_count for at in read)
+        )
         yield RawBatch(part.file, table, summary, rejects, from_text=is_json)
 
 

@@ -1,11 +1,14 @@
 """What reading found in one input: counts, ranges and faults."""
 
+import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from recspark.ingest.columns import ATTRIBUTE, UNNAMED_TEXT
+import pyarrow as pa
+
+from recspark.ingest.columns import ATTRIBUTE, ID_ROLES, UNNAMED_TEXT
 from recspark.ingest.lists import choose_separator
 from recspark.ingest.refusals import refuse_unusable
 from recspark.inputs import EVENT_INPUTS
@@ -14,6 +17,8 @@ if TYPE_CHECKING:
     from recspark.ingest.source import Source
 
 EXAMPLES = 3
+_IDS_SEEN = 20
+_WHOLE, _DECIMAL = re.compile(r"\d+"), re.compile(r"\d+\.0+")
 # Real catalogues have far fewer genres.
 _MOST_GENRES = 5_000
 
@@ -25,12 +30,16 @@ class Reject(NamedTuple):
 
 
 class Part(NamedTuple):
-    """A file or table. `columns` has the header of each role, in the order of the columns."""
+    """A file or table. `columns` has the header of each role, in the order of the columns.
+
+    `whole_ids` has an example for each role whose ids are all like `4`, or all like `4.0`.
+    """
 
     file: str
     columns: dict[str, str]
     unused: list[str]
     has_header: bool = True
+    whole_ids: Mapping[str, str] = {}
 
     @classmethod
     def of(
@@ -44,6 +53,21 @@ class Part(NamedTuple):
                 columns[role] = f"{columns[role]}+{headers[at]}" if role in columns else headers[at]
         unused = [name for at, name in enumerate(headers) if name and at not in roles.values()]
         return cls(file, columns, unused, has_header)
+
+    @property
+    def form(self) -> Hashable:
+        decimals = ((role, "." in example) for role, example in self.whole_ids.items())
+        return *self.columns, self.has_header, *decimals
+
+    def with_ids_of(self, table: pa.Table) -> "Part":
+        """pandas writes `4.0` for 4 in just those parts that had an empty cell."""
+        found = {}
+        for role in filter(table.column_names.__contains__, ID_ROLES if len(table) else ()):
+            ids = table[role].slice(0, _IDS_SEEN).to_pylist()
+            for spelling in (_WHOLE, _DECIMAL):
+                if all(spelling.fullmatch(str(id_)) for id_ in ids):
+                    found[role] = str(ids[0])
+        return self._replace(whole_ids=found)
 
 
 @dataclass
@@ -61,7 +85,7 @@ class Summary:
     # For each id column, the most digits that an id has; None unless all are whole numbers.
     digits: dict[str, int | None] = field(default_factory=dict)
     lists: set[str] = field(default_factory=set)
-    # One part for each set and order of columns.
+    # One part of each form.
     parts: list[Part] = field(default_factory=list)
     has_nulls: bool = False
     examples: list[Reject] = field(default_factory=list)
@@ -70,7 +94,7 @@ class Summary:
     # What is known of how the values are written; see `scale`, `values` and `lists`.
     rating_counts: Counter[str] = field(default_factory=Counter)
     unrated_is_named: bool = False
-    early_times: Counter[str] = field(default_factory=Counter)
+    date_formats: Counter[str] = field(default_factory=Counter)
     evidence: dict[str, Counter[str]] = field(default_factory=dict)
     patterns: set[tuple[str, str]] = field(default_factory=set)
     genres: set[str] = field(default_factory=set)
@@ -94,7 +118,7 @@ class Summary:
         self.fatal = set(sorted(self.fatal)[:EXAMPLES])
         self.genres = set(sorted(self.genres)[:_MOST_GENRES])
         last_first = sorted(self.parts, key=lambda part: part.file, reverse=True)
-        self.parts = list({(*p.columns, p.has_header): p for p in last_first}.values())
+        self.parts = list({part.form: part for part in last_first}.values())
         self.parts.sort(key=lambda part: part.file)
 
     @property

@@ -1,6 +1,7 @@
 """Numbers and times as people write them. What cannot be read comes back as NaN."""
 
 from collections import Counter
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
@@ -27,17 +28,21 @@ _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 # Three digits after a comma could be thousands, so that spelling is left unread.
 _DECIMAL_COMMA = r"^([-+]?\d+),(\d{1,2}|\d{4,})$"
 _GROUPED_THOUSANDS = r"^[-+]?\d{1,3}([,. \x{a0}\x{202f}']\d{3}){2,}$"
-_MONTH_NAME = r"(?i)(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*\b\d{4}\b"
-# Capitals after a time of day, as in `10:00 PST`. Parsers take those they do not know for UTC.
-_NAMED_ZONE = r"\d:\d\d.*\b[A-Z]{1,5}\b"
-_NO_ZONE = r"(?i)\b([ap]\.?m\b\.?|z\b|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)"
-# Numbers that are more likely dates than seconds of 1970: their format, range, and an example.
-_DATES_AS_NUMBERS = {
-    "%Y%m%d": (19_000_101, 21_001_231, 20240331),
-    "spreadsheet": (25_569, 73_050, 45382),
-}
-# In 1973. No log is older, so smaller times are dates, counters or placeholders.
-_EARLY = 1e8
+_MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+_MONTH_NAME = rf"(?i)({_MONTHS}).*\b\d{{4}}\b"
+# Capitals in a date, as in `10:00 PST`. Parsers take the zones that they do not know for UTC.
+_NAMED_ZONE = r"(^|[^A-Za-z])([A-Z]{2,5}|[A-Y])\b"
+_NO_ZONE = rf"(?i)[ap]\.?m\b|\d(st|nd|rd|th)|\bat\b|({_MONTHS}|mon|tue|wed|thu|fri|sat|sun)[a-z]*"
+# The ways to write a date as a number.
+_DIGIT_FORMATS = (
+    *("%Y", "%Y%m", "%Y%m%d", "%Y%m%d%H", "%Y%m%d%H%M", "%Y%m%d%H%M%S"),
+    *("%d%m%Y", "%m%d%Y"),
+)
+_YEARS, _SPREADSHEET_DAYS = range(1950, 2100), range(25_569, 73_050)
+# Taken for Unix time, no such number falls between these moments, in 1976 and 2031.
+_USUAL_TIMES = (2.1e8, 1.95e9)
+_SAMPLE = 100
+NO_DATE = "none"
 
 
 def parse_numbers(column: pa.ChunkedArray) -> Array:
@@ -77,6 +82,9 @@ def parse_times(column: pa.ChunkedArray, time_format: str | None = None) -> Arra
 def _parse_dates(coded: Coded, time_format: str | None) -> Array:
     text = pc.utf8_trim_whitespace(coded.names)
     if time_format:
+        if time_format in _DIGIT_FORMATS:
+            # As a number, a date has lost its leading zero.
+            text = pc.utf8_lpad(text, len(date(2000, 1, 1).strftime(time_format)), "0")
         formats = {time_format: pc.match_substring_regex(text, r"\d")}
     else:
         # Only spellings with one meaning: the year first, or the month by name.
@@ -110,7 +118,8 @@ def _with_offsets(text: pa.Array) -> pa.Array:
 
 
 def has_named_zone(text: pa.Array) -> Array:
-    named = to_numpy(pc.match_substring_regex(text, _NAMED_ZONE)).copy()
+    named = to_numpy(pc.match_substring_regex(text, _NAMED_ZONE))
+    named = named & to_numpy(pc.match_substring_regex(text, r"\d{4}|\d:\d\d"))
     rest = pc.replace_substring_regex(_with_offsets(text.filter(named)), _NO_ZONE, "")
     named[named] = to_numpy(pc.match_substring_regex(rest, _NAMED_ZONE))
     return named
@@ -121,26 +130,36 @@ def parse_moment(name: str, moment: str | float | date | datetime | None) -> flo
     if moment is None:
         return None
     seconds = float(parse_times(pa.chunked_array([[str(moment)]]))[0])
-    if not np.isfinite(seconds) or count_early_times(np.array([seconds]))["%Y%m%d"]:
+    if not np.isfinite(seconds) or _digit_format(str(moment)).startswith("%Y%m%d"):
         raise ConfigError(f"{name} must be like 2024-03-31 or 2024-03-31T02:00Z, not {moment!r}.")
     return seconds
 
 
-def count_early_times(seconds: Array) -> Counter[str]:
-    """Count the times before 1973, and those of them that could be dates in each format."""
-    early = seconds[seconds < _EARLY]
-    counts = Counter({"all": int((early > 0).sum())})
-    for name, (first, last, _) in _DATES_AS_NUMBERS.items():
-        counts[name] = int(((early >= first) & (early <= last)).sum())
-    return +counts
+def count_date_formats(column: pa.ChunkedArray, seconds: Array) -> Counter[str]:
+    """Sample the numbers that give unusual times, and count the formats that they are dates in."""
+    is_unusual = (seconds > 0) & (seconds < _USUAL_TIMES[0]) | (seconds > _USUAL_TIMES[1])
+    if not is_unusual.any():
+        return Counter()
+    numbers = parse_numbers(column.filter(is_unusual))
+    numbers = np.sort(numbers[np.isfinite(numbers)])
+    return Counter(_digit_format(f"{n:.0f}") for n in numbers[:: len(numbers) // _SAMPLE + 1])
 
 
-def likely_date_format(early: Counter[str]) -> tuple[str, int] | None:
-    """Return the format that nearly all early times fit, and an example. A counter fits none."""
-    for name, (_, _, example) in _DATES_AS_NUMBERS.items():
-        if early[name] > 0.75 * early["all"]:
-            return name, example
-    return None
+def _digit_format(digits: str) -> str:
+    for name in _DIGIT_FORMATS:
+        padded = digits.zfill(8) if name.startswith(("%d", "%m")) else digits
+        with suppress(ValueError):
+            moment = datetime.strptime(padded, name)
+            if moment.year in _YEARS and moment.strftime(name) == padded:
+                return name
+    return "spreadsheet" if digits.isdecimal() and int(digits) in _SPREADSHEET_DAYS else NO_DATE
+
+
+def likely_date_format(counts: Counter[str]) -> str | None:
+    """Return the commonest format, if nearly all the numbers are dates. A counter's are not."""
+    if counts[NO_DATE] >= counts.total() / 4:
+        return None
+    return max(sorted(counts.keys() - {NO_DATE}), key=counts.__getitem__)
 
 
 def iso_time(seconds: float) -> str:

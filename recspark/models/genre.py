@@ -17,6 +17,7 @@ from recspark.features.likes import item_stats, likes, opinions
 from recspark.frames import Batches, best_of_each, rounded
 from recspark.ingest.dataset import Dataset
 from recspark.ingest.events import Events
+from recspark.ingest.refusals import no_genres
 from recspark.inputs import LIST_FILTERS
 from recspark.models.base import Frame, Options
 from recspark.models.likes import DecaySettings
@@ -24,7 +25,7 @@ from recspark.models.lists import Scorer
 from recspark.models.recommender import Recommender
 from recspark.ranking.candidates import Candidates
 from recspark.ranking.top import Lists, Top, round_scores
-from recspark.settings import flag, setting
+from recspark.settings import setting
 
 _PUBLISHED_DEPTH = 100
 
@@ -62,10 +63,7 @@ class Genre(Recommender, DecaySettings):
 
     def tables(self, data: Dataset, k: int) -> dict[str, DataFrame]:
         if not data.size("genre"):
-            raise DataError(
-                f"{data.sources['items'].origin} has no genres.\n"
-                f"Name their column with {flag('items', 'column', value={'genres': 'NAME'})}"
-            )
+            raise DataError(no_genres(data.sources["items"].origin))
         profiles = self._profiles(data).withColumn("weight", rounded(F.col("weight")))
         if data.has("users"):
             profiles = profiles.join(data.histories.where("users"), "user", "left_semi")

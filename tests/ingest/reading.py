@@ -49,9 +49,12 @@ def _rows(batch):
     if batch.titles is not None:
         columns["title"] = batch.titles.to_pylist()
     for name, (rows, entries) in batch.lists.items():
-        columns[name] = [[] for _ in range(count)]
+        if name != "value":
+            columns[name] = [[] for _ in range(count)]
         for row, entry in zip(rows, texts(entries), strict=True):
-            columns[name][row].append(entry)
+            # The values that rules need are in one list, each led by its column's name.
+            column, value = entry.split("\0") if name == "value" else (name, entry)
+            columns.setdefault(column, [[] for _ in range(count)])[row].append(value)
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 

@@ -33,15 +33,24 @@ def lists(role, *cells, **options):
         '[{"id": 1, "name": "Noir"}, {"id": 2, "name": "Space Opera"}]',
         "[{'id': 1, 'name': 'Noir'}, {'id': 2, 'name': 'Space Opera'}]",
         "<Noir><Space Opera>",
+        "[Noir, Space Opera]",
+        '{Noir,"Space Opera",NULL}',
+        "WrappedArray(Noir, Space Opera)",
+        "array(['Noir', 'Space Opera'], dtype=object)",
     ],
 )
 def test_two_names(cell):
     assert lists("genres", cell, "[]")[0] == ["Noir", "Space Opera"]
 
 
-@pytest.mark.parametrize("cell", ['[{"id": 1}]', "['a' ... 'z']", "[a, b]"])
+@pytest.mark.parametrize("cell", ['[{"id": 1}]', "['a' ... 'z']", "[{1, a}]", "[a], [b]"])
 def test_a_list_with_no_names_to_read_is_malformed(cell):
     assert "in brackets" in refusal(lists, "genres", cell)
+
+
+def test_brackets_around_one_name_are_syntax_where_other_cells_are_lists():
+    assert lists("tags", "[a, b]", "[hip hop]", "[]") == [["a", "b"], ["hip hop"], []]
+    assert lists("genres", '{"A b",C}', "{C}", '{"A b"}') == [["A b", "C"], ["C"], ["A b"]]
 
 
 def test_angle_brackets_are_syntax_only_where_the_input_shows_it():
@@ -63,6 +72,9 @@ def test_a_genre_made_of_other_genres_is_in_doubt():
     assert "'War Noir' may be one genre or 2" in refusal(lists, "genres", *cells)
     assert lists("genres", *cells, list_separator="space")[0] == ["War", "Noir"]
     assert lists("genres", *cells, "War|Noir")[0] == ["War Noir"]
+    assert "may be one genre or 2" in refusal(lists, "genres", "War Noir", "War", "Epic")
+    assert "may be one genre or 2" in refusal(lists, "genres", "War/Noir", "War", "Noir")
+    assert lists("genres", "Science Fiction", "Fiction")[0] == ["Science Fiction"]
 
 
 def threshold(ratings, requested=None, **options):

@@ -112,13 +112,6 @@ def test_with_a_tolerance_bad_rows_go_to_a_table_and_are_counted(write, cli, out
     assert column_of(out.rows(), "user", "item") == {"1": ["gone"], "2": ["a"]}
 
 
-def test_ids_that_one_file_spells_as_decimals_are_noticed(write, cli):
-    write("ratings.csv", "1,31.0,5\n")
-    write("items.csv", "31,Heat,Crime\n")
-    command = "recommend genre --ratings @ratings.csv --items @items.csv --output @out"
-    assert "like '31', and the other like '31.0'" in cli(command, code=3).err
-
-
 def test_a_time_is_asked_for_only_where_it_would_be_used(write, cli):
     write("in.csv", "user,item,tag,when\n1,a,x,1614859200\n")
     cli("describe --taggings @in.csv --output @out")

@@ -106,6 +106,12 @@ def test_words_of_columns_that_nobody_named_are_kept_apart():
     assert found.rows == [("1", "Heat (1995)", ["heat", "robbery"])]
 
 
+def test_numbers_times_and_flags_are_no_words():
+    text = "item,price,added,sold,in_stock,notes\n"
+    text += "1,19.99,2024-03-01T10:00:00Z,1/12/2024,True,no lid\n"
+    assert parse("items", text, with_words=True).rows == [("1", ["no", "lid"])]
+
+
 def test_unused_columns_are_never_shown():
     rows = [
         "1,a,abc,1700000000,P",
@@ -156,6 +162,28 @@ def test_one_zero_does_not_hide_dates_written_as_numbers():
     assert "--ratings-time-format %Y%m%d" in refusal(parse, "ratings", text, as_of=1.0)
     counter = "user,item,time\n" + "".join(f"1,a,{n}\n" for n in range(0, 70_000, 100))
     assert len(parse("ratings", counter).rows) == 700
+
+
+@pytest.mark.parametrize(
+    ("cell", "time_format", "seconds"),
+    [
+        ("2024", "%Y", 1_704_067_200),
+        ("202401", "%Y%m", 1_704_067_200),
+        ("202401010001", "%Y%m%d%H%M", 1_704_067_260),
+        ("20240101000001", "%Y%m%d%H%M%S", 1_704_067_201),
+        ("1012024", "%d%m%Y", 1_704_067_200),
+    ],
+)
+def test_a_date_written_as_a_number_needs_its_format(cell, time_format, seconds):
+    text = f"user,item,date\n1,a,{cell}\n"
+    assert f"--ratings-time-format {time_format} or" in refusal(parse, "ratings", text)
+    assert parse("ratings", text, time_format=time_format).rows == [("1", "a", seconds)]
+
+
+def test_a_file_that_ends_inside_a_time_is_refused():
+    text = f"{RATINGS}1,a,5,1700000000\n1,b,5,1700"
+    assert "ends in the middle of a time: '1,b,5,1700'" in refusal(parse, "ratings", text)
+    assert len(parse("ratings", text + "000000").rows) == 2
 
 
 def test_a_future_event_is_malformed_unless_as_of_leaves_it_out():

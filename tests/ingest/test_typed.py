@@ -53,7 +53,7 @@ def test_arrays_of_objects_and_attributes(spark, table):
     frame = table(schema, [(1, [(7, "War")], [["a"], None, ["b"]], [" UK", "", "DE"], 4.0, "\\N")])
     rules = RuleColumns(["sold.in", "size", "genres"], conditions=["size > 3", "size > 5"])
     found = scanned(spark, frame_source("items", frame, rules=rules))
-    lists = [["a", "b"], ["War"], ["UK", "DE"], ["4"], ["War"], ["true"], []]
+    lists = [["a", "b"], ["War"], ["UK", "DE"], ["4"], ["War"], ["true"]]
     assert found.rows == [("1", None, *lists)]
     nameless = table("item int, genres array<struct<id: int>>", [])
     assert "have no name" in refusal(frame_source, "items", nameless)

@@ -89,7 +89,9 @@ def test_a_zone_is_read_right_or_not_at_all():
         "Thu Mar 04 12:00:00 UTC 2021",
         "Thu, 04 Mar 2021 04:00:00 -0800",
         "12:00 PM MAR 4 2021",
+        "THU MARCH 4TH 2021 12:00",
     )
     assert parse_times(right).tolist() == [NOON] * len(right)
     named = column("Thu Mar 04 04:00:00 PST 2021", "4 Mar 2021 1:00 PM CET", "2021-03-04 17:30 IST")
     assert np.isnan(parse_times(named)).all()
+    assert np.isnan(parse_times(column("Mar 4 2021 4 AM PST", "Mar 4 2021 04:00PST"))).all()
