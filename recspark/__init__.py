@@ -2,6 +2,7 @@
 
 from recspark.errors import RecsparkError
 from recspark.evaluation.evaluate import Evaluation
+from recspark.models.bought_together import BoughtTogether
 from recspark.models.content import Content
 from recspark.models.describe import Describe
 from recspark.models.genre import Genre
@@ -21,6 +22,7 @@ from recspark.settings import Resources
 
 __version__ = "0.1.0"
 __all__ = [
+    "BoughtTogether",
     "Content",
     "Describe",
     "Evaluation",

@@ -66,7 +66,11 @@ OUTPUTS = {
     "profiles": "user string, genre string, weight double, rank int",
     "genre_lists": "genre string, item string, score double, rank int",
     "similar_tags": "tag string, similar string, score double, rank int",
-    "similar_items": "item string, similar string, score double, rank int",
+    "similar_items": (
+        "item string, similar string, score double, rank int, because array<string>, "
+        "because_kinds array<string>"
+    ),
+    "bought_together": "item string, similar string, score double, rank int, baskets long",
     "suggestions": "user string, item string, tag string, score double, rank int",
     "user_tags": "user string, tag string, score double, rank int",
     "item_tags": "item string, tag string, score double, rank int",

@@ -1,4 +1,4 @@
-"""What the catalogue says of each item: its genres, its words and its title."""
+"""What the catalogue says of each item: its tags, genres, words and title."""
 
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
@@ -11,6 +11,15 @@ def catalogue(data: Dataset) -> DataFrame:
     if data.catalogue is None:
         return data.workspace.spark.createDataFrame([], CATALOGUE).limit(0)
     return data.catalogue
+
+
+def has_catalogue_tags(data: Dataset) -> bool:
+    return "items" in data.sources and "tag" in data.reading.summaries["items"].lists
+
+
+def catalogue_tags(data: Dataset) -> DataFrame:
+    """Return each (item, tag) once, even for an item that the catalogue lists twice."""
+    return catalogue(data).select("item", F.explode("tags").alias("tag")).distinct()
 
 
 def item_genres(data: Dataset) -> DataFrame:

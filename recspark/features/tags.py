@@ -1,32 +1,80 @@
 """The counts of the tag models. A (user, item, tag) is one use, however often it was given."""
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from recspark.arrays import Array
+from recspark.arrays import Array, Sparse
+from recspark.errors import DataError
+from recspark.features.catalogue import catalogue_tags, has_catalogue_tags
 from recspark.features.explode import array_of, exploded
 from recspark.frames import described
 from recspark.ingest.dataset import Dataset
+from recspark.ingest.histories import Histories
+from recspark.settings import flag
+
+
+def check_tags(data: Dataset, command: str) -> None:
+    if "taggings" not in data.sources and not has_catalogue_tags(data):
+        cure = flag("items", "column", value={"tags": "NAME"}, in_python="a tags column")
+        raise DataError(
+            f"{command} needs tags, and {data.sources['items'].origin} has none.\n"
+            f"Give {flag('taggings', 'path')}, or name the catalogue's with {cure}"
+        )
 
 
 def user_tags(data: Dataset) -> DataFrame:
-    """n(u,b): the number of items that user u gave tag b."""
-    return exploded(data, "tag_uses", "tag").groupBy("user", "tag").agg(F.count("*").alias("uses"))
-
-
-def item_tags(data: Dataset) -> DataFrame:
-    """n(i,b): the number of users who gave item i tag b."""
-    uses = exploded(data, "tag_uses", "item", "tag")
-    return data.cached(
-        "item_tags", lambda: uses.groupBy("item", "tag").agg(F.count("*").alias("uses"))
+    """n(u,b): the number of items that u gave tag b or, with no taggings, liked and that have b."""
+    uses = exploded(data, "tag_uses", "tag").groupBy("user", "tag").agg(F.count("*").alias("uses"))
+    return (
+        uses.union(exploded(data, "liked_tags", "tag", "uses")) if data.has("liked_tags") else uses
     )
 
 
+def liked_uses(users: Histories, column: str) -> Sparse:
+    """Return what `with_liked_tags` counted for each tag or item, on an executor."""
+    uses = users[f"liked_{column}s"]
+    return users.matrix(uses, column, uses["uses"] if len(uses) else 1.0)
+
+
+def user_tag_counts(users: Histories) -> Sparse:
+    """`user_tags`, on an executor."""
+    own = users.user_tags()
+    return own + liked_uses(users, "tag") if len(users["liked_tags"]) else own
+
+
+def profile_tags(data: Dataset) -> Column:
+    """Return, for a row of `histories`, each tag b with n(u,b) above 0."""
+    own = F.array_distinct(array_of(data, "tag_uses", "tag"))
+    return F.concat(own, F.col("liked_tags.tag")) if data.has("liked_tags") else own
+
+
+def item_tags(data: Dataset) -> DataFrame:
+    """n(i,b): the number of users who gave item i tag b, and one more if the catalogue does."""
+
+    def count() -> DataFrame:
+        uses = exploded(data, "tag_uses", "item", "tag").drop("user")
+        uses = uses.union(catalogue_tags(data)) if has_catalogue_tags(data) else uses
+        return uses.groupBy("item", "tag").agg(F.count("*").alias("uses"))
+
+    return data.cached("item_tags", count)
+
+
 def distinct_users(data: Dataset, key: str) -> DataFrame:
-    """users(b) for the key `tag`, and users(i) for `item`: the users who tagged with or on it."""
-    once_each = F.explode(F.array_distinct(array_of(data, "tag_uses", key))).alias(key)
-    counts = data.histories.select(once_each).groupBy(key).agg(F.count("*").alias("users"))
-    return data.cached(("users", key), lambda: counts)
+    """users(b) for the key `tag`, and users(i) for `item`: the users who tagged with or on it.
+
+    A tag or an item that only the catalogue has tagged counts as having one user.
+    """
+
+    def count() -> DataFrame:
+        items = F.array_distinct(array_of(data, "tag_uses", "item"))
+        once_each = F.explode(profile_tags(data) if key == "tag" else items).alias(key)
+        counts = data.histories.select(once_each).groupBy(key).agg(F.count("*").alias("users"))
+        if not has_catalogue_tags(data):
+            return counts
+        floors = catalogue_tags(data).select(key, F.lit(1))
+        return counts.union(floors).groupBy(key).agg(F.max("users").alias("users"))
+
+    return data.cached(("users", key), count)
 
 
 def total_uses(data: Dataset, key: str) -> DataFrame:
@@ -48,6 +96,12 @@ def uses_by_code(data: Dataset, key: str) -> Array:
     """`total_uses`, on the driver."""
     what = f"counting the uses for each {key}"
     return data.once(("uses", key), lambda: data.by_code(what, total_uses(data, key))["uses"])
+
+
+def tag_items(data: Dataset) -> Array:
+    """Count the items that have each tag, on the driver."""
+    counts = item_tags(data).groupBy("tag").count()
+    return data.once("tag_items", lambda: data.by_code("counting tags' items", counts)["count"])
 
 
 def tag_vectors(data: Dataset, min_items: int) -> DataFrame:

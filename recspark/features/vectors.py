@@ -1,7 +1,8 @@
 """Items as unit vectors over their tags, genres and words.
 
 A feature weighs (1 + log count) · log(1 + items / items with the feature). An item's tags, genres
-and words are each brought to unit length, so that they count alike, and then the whole is.
+and words are each brought to unit length, so that they count alike, and then the whole is. A text
+of under ten words counts for that many tenths, or one word of a title would outweigh the genres.
 """
 
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from operator import add
 
 import numpy as np
 import scipy.sparse as sp
-from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import Column, DataFrame, Window, WindowSpec
 from pyspark.sql import functions as F
 
 from recspark.arrays import Array, Sparse, scale_columns, unit_rows, with_values
@@ -23,13 +24,16 @@ from recspark.ingest.dataset import Dataset
 from recspark.ingest.vocabulary import FEATURES
 from recspark.inputs import EVENT_INPUTS
 
+_FULL_TEXT = 10
+
 
 def feature_ranges(data: Dataset) -> dict[str, range]:
     ends = np.cumsum([0, *map(data.size, FEATURES)]).tolist()
     return {role: range(*ends[n : n + 2]) for n, role in enumerate(FEATURES)}
 
 
-def _is_among(features: range) -> Column:
+def is_of_kind(data: Dataset, role: str) -> Column:
+    features = feature_ranges(data)[role]
     return F.col("feature").between(features.start, features.stop - 1)
 
 
@@ -54,28 +58,40 @@ def feature_stats(data: Dataset) -> DataFrame:
     return data.cached("feature_stats", lambda: counts.withColumn("idf", idf))
 
 
+def _whole_item() -> WindowSpec:
+    """Ordered, so that sums do not depend on the partitions."""
+    in_order = Window.partitionBy("item").orderBy("feature")
+    return in_order.rowsBetween(Window.unboundedPreceding, Window.unboundedFollowing)
+
+
 def item_vectors(data: Dataset) -> DataFrame:
     """v(i), with a row for each item and feature."""
     stats = data.small(feature_stats(data), "feature")
     weights = _feature_counts(data).join(stats, "feature", "inner")
     weight = (1 + F.log("uses")) * F.col("idf")
-    # Ordered, so that the sums do not depend on the partitions.
-    whole_item = (
-        Window.partitionBy("item")
-        .orderBy("feature")
-        .rowsBetween(Window.unboundedPreceding, Window.unboundedFollowing)
-    )
-    kinds = list(map(_is_among, feature_ranges(data).values()))
+    whole_item = _whole_item()
+    kinds = [is_of_kind(data, role) for role in FEATURES]
     squares = [F.sum(F.when(kind, weight * weight)).over(whole_item) for kind in kinds]
-    own_square = F.coalesce(*map(F.when, kinds, squares))
-    kinds_present: Column = reduce(add, (square.isNotNull().cast("int") for square in squares))
-    unit = (weight / F.sqrt(own_square * kinds_present)).alias("weight")
+    sizes = [F.count_if(kind).over(whole_item) for kind in kinds]
+    shares = [
+        F.least(size / (_FULL_TEXT if role == "word" else 1), F.lit(1.0))
+        for role, size in zip(FEATURES, sizes, strict=True)
+    ]
+    own_square, own_share = (F.coalesce(*map(F.when, kinds, each)) for each in (squares, shares))
+    unit = (weight * F.sqrt(own_share / reduce(add, shares) / own_square)).alias("weight")
     return data.cached("item_vectors", lambda: weights.select("item", "feature", unit, "is_reason"))
+
+
+def untagged_vectors(data: Dataset) -> DataFrame:
+    """v(i) as it would be if no item had tags."""
+    rest, weight = item_vectors(data).where(~is_of_kind(data, "tag")), F.col("weight")
+    length = F.sqrt(F.sum(weight * weight).over(_whole_item()))
+    return rest.select("item", "feature", (weight / length).alias("weight"))
 
 
 def named_vectors(data: Dataset) -> DataFrame:
     def of_kind(role: str, features: range) -> DataFrame:
-        rows = item_vectors(data).where(_is_among(features))
+        rows = item_vectors(data).where(is_of_kind(data, role))
         code = (F.col("feature") - features.start).alias("feature")
         coded = rows.select("item", F.lit(role).alias("kind"), code, "weight")
         return data.named(coded, item="item", feature=role)

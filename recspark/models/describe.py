@@ -9,21 +9,30 @@ from pyspark.sql import functions as F
 from recspark.features import tags
 from recspark.frames import best_of_each
 from recspark.ingest.dataset import Dataset
-from recspark.models.base import Frame, Model, Options
+from recspark.models.base import Frame, Options
+from recspark.models.tag_inputs import TAG_INPUTS, TagModel
 
 
 @dataclass(frozen=True, kw_only=True)
-class Describe(Model):
+class Describe(TagModel):
     """List the most used tags of each user and of each item."""
 
     command = "describe"
-    needs = (("taggings",),)
+    needs = (TAG_INPUTS,)
 
-    def user_tags(self, taggings: Frame, **options: Unpack[Options]) -> DataFrame:
-        return self._compute("user_tags", options, taggings=taggings)
+    def user_tags(
+        self,
+        taggings: Frame | None = None,
+        items: Frame | None = None,
+        ratings: Frame | None = None,
+        **options: Unpack[Options],
+    ) -> DataFrame:
+        return self._compute("user_tags", options, taggings=taggings, items=items, ratings=ratings)
 
-    def item_tags(self, taggings: Frame, **options: Unpack[Options]) -> DataFrame:
-        return self._compute("item_tags", options, taggings=taggings)
+    def item_tags(
+        self, taggings: Frame | None = None, items: Frame | None = None, **options: Unpack[Options]
+    ) -> DataFrame:
+        return self._compute("item_tags", options, taggings=taggings, items=items)
 
     def tables(self, data: Dataset, k: int) -> dict[str, DataFrame]:
         def most_used(counts: DataFrame, key: str) -> DataFrame:

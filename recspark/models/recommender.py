@@ -41,7 +41,7 @@ class Recommender(ListRules, LikeSettings):
 class EventRecommender(Recommender):
     """Learns from any of taggings, ratings and events."""
 
-    needs = (EVENT_INPUTS,)
+    needs: ClassVar[tuple[tuple[str, ...], ...]] = (EVENT_INPUTS,)
     accepts: ClassVar[tuple[str, ...]] = LIST_FILTERS
 
     def recommend(

@@ -1,6 +1,7 @@
 """Every model, by the words that name it on the command line."""
 
 from recspark.models.base import Model
+from recspark.models.bought_together import BoughtTogether
 from recspark.models.content import Content
 from recspark.models.describe import Describe
 from recspark.models.genre import Genre
@@ -26,6 +27,7 @@ _ALL: tuple[type[Model], ...] = (
     Trending,
     SimilarTags,
     SimilarItems,
+    BoughtTogether,
     LearnedSuggester,
     RecencySuggester,
     MixSuggester,

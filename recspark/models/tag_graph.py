@@ -1,4 +1,8 @@
-"""The graph of a tagging log: each (user, item, tag) adds 1 to the three edges between them."""
+"""The graph of a tagging log: each (user, item, tag) adds 1 to the three edges between them.
+
+A catalogue's tag adds 1 to the edge between it and its item. A user with no taggings has the edges
+to items and tags that they would have, had they given each liked item all its tags.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,9 +20,10 @@ from recspark.distributed.encoding import Arrays
 from recspark.distributed.fetching import in_pieces
 from recspark.distributed.shipping import Shipped
 from recspark.errors import DataError
+from recspark.features.catalogue import has_catalogue_tags
 from recspark.features.explode import array_of
 from recspark.features.likes import user_count
-from recspark.features.tags import item_tags
+from recspark.features.tags import item_tag_count, item_tags, liked_uses, user_tag_counts
 from recspark.frames import Batches, numbered
 from recspark.ingest.dataset import Dataset
 from recspark.ingest.histories import Histories
@@ -27,6 +32,7 @@ from recspark.settings import Settings, setting
 
 # Every executor maps the whole graph from its disk: up to 48 bytes for each use of a tag.
 MAX_USES = 200_000_000
+EDGE_TABLES = ("tag_uses", "liked_items", "liked_tags")
 # The default tolerance keeps the work for all users together about level, within these bounds.
 _TOLERANCE_PER_USER = 2e-10
 _TIGHTEST, _LOOSEST = 1e-10, 1e-5
@@ -61,15 +67,17 @@ class TagGraph:
 
     @classmethod
     def _build(cls, data: Dataset) -> "TagGraph":
-        uses = data.histories.agg(F.sum(F.size(array_of(data, "tag_uses", "tag")))).collect()[0][0]
+        tags = F.concat(array_of(data, "tag_uses", "tag"), array_of(data, "liked_tags", "tag"))
+        uses = data.histories.agg(F.sum(F.size(tags))).collect()[0][0] or 0
+        uses = max(uses, item_tag_count(data)) if has_catalogue_tags(data) else uses
         if uses > MAX_USES:
             raise DataError(
                 f"the graph models take at most {MAX_USES:,} uses of tags, and "
-                f"{data.sources['taggings'].origin} has {uses:,}.\nUse tag-score or hybrid."
+                f"the inputs have {uses:,}.\nUse tag-score or hybrid."
             )
         items, sizes = data.size("item"), data.vocabulary.sizes
         first_user = items + data.size("tag")
-        users, count = numbered(data.having("tag_uses").histories)
+        users, count = numbered(data.having(*EDGE_TABLES).histories)
 
         def edges_of(batches: Batches) -> Iterator[tuple[Array, Sparse]]:
             for rows in batches:
@@ -109,7 +117,8 @@ def _between_items_and_tags(data: Dataset) -> DataFrame:
 
 
 def _user_edges(users: Histories) -> Sparse:
-    return sp.hstack([users.matrix(users["tag_uses"], "item"), users.user_tags()], format="csr")
+    items = users.matrix(users["tag_uses"], "item") + liked_uses(users, "item")
+    return sp.hstack([items, user_tag_counts(users)], format="csr")
 
 
 def first_steps(users: Histories) -> Sparse:

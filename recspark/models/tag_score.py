@@ -19,22 +19,21 @@ from recspark.inputs import LIST_FILTERS
 from recspark.models.base import Frame, Options
 from recspark.models.index import Index, as_queries
 from recspark.models.lists import Scorer
-from recspark.models.recommender import Recommender
 from recspark.models.similar_tags import tag_index
+from recspark.models.tag_inputs import TagRecommender
 from recspark.ranking.candidates import Candidates
 from recspark.ranking.top import Top
 from recspark.settings import MAX_K, setting
 
 
 @dataclass(frozen=True, kw_only=True)
-class TagScore(Recommender):
+class TagScore(TagRecommender):
     """Recommend items that carry the tags a user uses.
 
     score(u,i) = Σ_b  n(u,b) / log(1 + users(b))  ·  n(i,b) / log(1 + users(i))
     """
 
     command = "recommend tag-score"
-    needs = (("taggings",),)
     accepts = ("interests", *LIST_FILTERS)
 
     tag_popularity: str = setting(
@@ -50,9 +49,6 @@ class TagScore(Recommender):
     )
     expand_weight: float = setting(0.5, "what an added tag's weight is multiplied by", above=0)
     expand_min_items: int = setting(5, "expand only between tags on this many items", at_least=1)
-
-    def recommend(self, taggings: Frame, **options: Unpack[Options]) -> DataFrame:
-        return self._compute("recommendations", options, taggings=taggings)
 
     def item_weights(self, taggings: Frame, **options: Unpack[Options]) -> DataFrame:
         """Return (item, tag, weight): the item's side of the score."""
@@ -90,13 +86,13 @@ class TagScore(Recommender):
         weights, neighbours = data.workspace.ship(tag=stats["weight"]), self._neighbours(data)
 
         def best(users: Histories, candidates: Candidates, k: int) -> Top:
-            profiles = users.tag_profiles()
+            profiles = tags.user_tag_counts(users) + users.interests("tag")
             if neighbours:
                 profiles += self.expand_weight * neighbours.combine(self._thin(profiles))
             queries = scale_columns(profiles, weights["tag"])
             return index.top(queries, k, candidates, reasons=queries)
 
-        return Scorer(best, ("tag",), reads=("tag_uses", "interest_tags"))
+        return Scorer(best, ("tag",), reads=("tag_uses", "liked_tags", "interest_tags"))
 
     def _thin(self, profiles: Sparse) -> Sparse:
         """Empty all profiles but those that are expanded."""
@@ -105,7 +101,7 @@ class TagScore(Recommender):
         return thin
 
     def _tags_of_thin_users(self, data: Dataset) -> DataFrame:
-        own = F.array_union(*(array_of(data, t, "tag") for t in ("tag_uses", "interest_tags")))
+        own = F.array_union(tags.profile_tags(data), array_of(data, "interest_tags", "tag"))
         thin = data.histories.select(own.alias("tags")).where(F.size("tags") < self.expand_below)
         return data.workspace.cache(thin.select(F.explode("tags").alias("tag")).distinct())
 

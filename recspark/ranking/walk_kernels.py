@@ -37,7 +37,7 @@ def walk_all(
     nodes = len(degrees)
     waiting, visits = np.zeros(nodes, np.int64), np.zeros(nodes, np.int64)
     queues, visited = np.empty(nodes + _SIDES, np.int32), np.empty(nodes, np.int32)
-    volume = degrees[sides[0] : sides[1]].sum()
+    volumes = np.array([degrees[sides[s] : sides[s + 1]].sum() for s in range(_SIDES)])
     for row in range(len(entries)):
         # Each side queues in its own stretch of `queues`, which has one place to spare.
         ends = sides[:_SIDES] + np.arange(_SIDES)
@@ -61,13 +61,16 @@ def walk_all(
         own = dropped.sum() / (3 * (1 - damping)) + (dropped.sum() - 3 * dropped) / (
             6 + 3 * damping
         )
-        haze = own / volume
+        haze = own / volumes
 
         best, best_scores = entries[row], scores[row]
         for node in visited[:count]:
             if sides[target] <= node < sides[target + 1]:
                 share = (1 - damping) * (visits[node] + haze[target] * degrees[node]) / _WHOLE
-                score, entry = share - baseline * degrees[node] / (3 * volume), node - sides[target]
+                score, entry = (
+                    share - baseline * degrees[node] / volumes.sum(),
+                    node - sides[target],
+                )
                 if score >= threshold(best_scores) and admits(candidates, row, entry):
                     offer(best, best_scores, entry, score)
         if reasons.shape[2]:

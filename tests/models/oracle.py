@@ -4,6 +4,7 @@ A recommender returns {user: {item: {reason: term}}}; a score is the sum of its 
 """
 
 from collections import Counter, defaultdict
+from itertools import permutations
 from math import log, sqrt
 
 import numpy as np
@@ -74,6 +75,20 @@ def similar_tags(world, min_items=1):
     for _, item, tag in uses(world):
         vectors[tag][item] += 1
     return cosines({tag: items for tag, items in vectors.items() if len(items) >= min_items})
+
+
+def bought_together(world, model):
+    """Return {item: {other: (score, baskets)}}."""
+    lines = defaultdict(Counter)
+    for user, item, weight, _, basket in world.events:
+        lines[user, basket][item] += weight * (basket is not None)
+    baskets = [set(+found) for found in lines.values() if 0 < len(+found) <= model.max_basket_size]
+    n, found = Counter(item for basket in baskets for item in basket), defaultdict(dict)
+    for (a, b), both in Counter(pair for each in baskets for pair in permutations(each, 2)).items():
+        if both >= model.min_baskets:
+            gain = both - n[a] * n[b] / len(baskets)
+            found[a][b] = gain / sqrt((n[a] + 20) * (n[b] + 20)), both
+    return found
 
 
 def tag_score(world, model):
@@ -183,7 +198,8 @@ def item_vectors(world, kinds):
         having = Counter(name for names in group.values() for name in names)
         for item, names in group.items():
             weights = {f: (1 + log(n)) * log(1 + len(known) / having[f]) for f, n in names.items()}
-            vectors[item] |= unit(weights)
+            share = min(len(names) / 10, 1) if group is groups[-1] else 1
+            vectors[item] |= {name: w * sqrt(share) for name, w in unit(weights).items()}
     return {item: unit(vector) for item, vector in vectors.items()}
 
 
@@ -276,7 +292,7 @@ def hybrid(world, model):
     return found
 
 
-def _blend(alpha, of_user, of_item, scale):
+def blend(alpha, of_user, of_item, scale):
     scores = Counter()
     for share, side in ((1 - alpha, of_user), (alpha, of_item)):
         scores.update({tag: share * n / scale(side.values()) for tag, n in side.items()})
@@ -285,7 +301,7 @@ def _blend(alpha, of_user, of_item, scale):
 
 def mix(world, model):
     of_user, of_item = counts(world, 0), counts(world, 1)
-    return {(u, i): _blend(model.alpha, of_user[u], of_item[i], max) for u, i, _ in world.pairs}
+    return {(u, i): blend(model.alpha, of_user[u], of_item[i], max) for u, i, _ in world.pairs}
 
 
 def recency(world, model):
@@ -295,7 +311,7 @@ def recency(world, model):
         for (who, _, tag), time in uses(world).items():
             if who == user:
                 recent[tag] += (max(asked - time, 0) + 1) ** -0.5
-        found[user, item] = _blend(model.alpha, recent, counts(world, 1)[item], sum)
+        found[user, item] = blend(model.alpha, recent, counts(world, 1)[item], sum)
     return found
 
 

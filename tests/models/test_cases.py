@@ -24,7 +24,7 @@ def items_of(lists):
 def test_cosine_counts_repeated_use(taggings):
     # Over items (a, b), jazz is (2, 1) and piano is (1, 0).
     rows = taggings("1 a jazz piano", "2 a jazz", "1 b jazz")
-    best = rs.SimilarTags().similar(rows, k=1).where("tag = 'jazz'").first()
+    best = rs.SimilarTags(min_items=1).similar(rows, k=1).where("tag = 'jazz'").first()
     assert (best.similar, best.score) == ("piano", approx(2 / sqrt(5)))
 
 

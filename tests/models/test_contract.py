@@ -78,6 +78,17 @@ OTHERS = {
         ("item",),
         "similar",
     ),
+    "bought-together": Case(
+        rs.BoughtTogether(min_baskets=2, max_basket_size=5),
+        ("events",),
+        lambda w, m: {
+            a: {b: score for b, (score, _) in found.items()}
+            for a, found in oracle.bought_together(w, m).items()
+        },
+        "together",
+        ("item",),
+        "similar",
+    ),
     "user-tags": Case(
         rs.Describe(), TAGGED, lambda w, _: oracle.counts(w, 0), "user_tags", ("user",), "tag"
     ),

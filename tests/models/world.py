@@ -10,6 +10,7 @@ SCHEMAS = {
     "taggings": "user string, item string, tags array<string>, time long",
     "ratings": "user string, item string, rating double, time long",
     "items": "item string, title string, genres array<string>",
+    "events": "user string, item string, weight int, time long, basket int",
     "pairs": "user string, item string, time long",
 }
 
@@ -20,6 +21,7 @@ class World:
     ratings: list
     items: list
     pairs: list
+    events: list
 
     def frames(self, table, kinds, partitions=1):
         frames = {}
@@ -52,4 +54,11 @@ def make_world(seed, users=24, items=30):
     ]
     asked = {(skewed(users), skewed(items)) for _ in range(25)} | {("new", "1"), ("0", "new")}
     pairs = [(user, item, moment()) for user, item in sorted(asked)]
-    return World(taggings, ratings, catalogue, pairs)
+    # Basket numbers start again for each user. Some lines are returns, and some have no basket.
+    events = [
+        (str(user), skewed(items), rng.choice([1, 1, 1, 2, -1]), time, basket)
+        for user in range(users)
+        for basket, time in [(1, moment()), (2, moment()), (None, moment())]
+        for _ in range(rng.randrange(1, 9))
+    ]
+    return World(taggings, ratings, catalogue, pairs, events)

@@ -12,7 +12,7 @@ CONFIG = """
 tag_score = { command = "recommend tag-score", expand_below = 0 }
 tag_score_uses = { command = "recommend tag-score", expand_below = 0, tag_popularity = "uses" }
 graph.command = "recommend graph"
-similar_tags.command = "similar-tags"
+similar_tags = { command = "similar-tags", min_items = 1 }
 suggest_mix.command = "suggest-tags mix"
 genre.command = "recommend genre"
 mean = { command = "recommend genre", rank_by = "mean", prior_votes = 0 }

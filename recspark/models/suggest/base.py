@@ -11,13 +11,14 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from recspark.arrays import Array, slices_within
-from recspark.distributed.blocks import ShippedMatrix
-from recspark.features.tags import item_tag_count, item_tags, uses_by_code
+from recspark.features.tags import uses_by_code
 from recspark.frames import Batches
 from recspark.ingest.dataset import Dataset
 from recspark.ingest.events import Events
 from recspark.ingest.histories import Histories
-from recspark.models.base import Frame, Model, Options
+from recspark.models.base import Frame, Options
+from recspark.models.suggest.item_tags import BORROWING_COST, new_items
+from recspark.models.tag_inputs import TAG_INPUTS, TagModel
 from recspark.ranking.top import Top, best_first
 from recspark.schema import OUTPUTS
 
@@ -27,20 +28,30 @@ _USES_PER_BATCH = 4_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Suggester(Model):
-    needs = (("taggings",), ("pairs",))
+class Suggester(TagModel):
+    needs = (TAG_INPUTS, ("pairs",))
+    uses_words = True
 
     @abstractmethod
     def ranker(self, data: Dataset, k: int) -> TagRanker: ...
 
-    def suggest(self, taggings: Frame, pairs: Frame, **options: Unpack[Options]) -> DataFrame:
-        return self._compute("suggestions", options, taggings=taggings, pairs=pairs)
+    def suggest(
+        self,
+        taggings: Frame | None = None,
+        pairs: Frame | None = None,
+        items: Frame | None = None,
+        ratings: Frame | None = None,
+        **options: Unpack[Options],
+    ) -> DataFrame:
+        return self._compute(
+            "suggestions", options, taggings=taggings, pairs=pairs, items=items, ratings=ratings
+        )
 
     def tables(self, data: Dataset, k: int) -> dict[str, DataFrame]:
         ranker, as_of, vocabulary = self.ranker(data, k), data.as_of(), data.vocabulary
         tag_uses = uses_by_code(data, "tag")
         most_used = best_first(tag_uses, tag_uses > 0)[:k]
-        uses = data.workspace.ship(item=uses_by_code(data, "item"))
+        uses = data.workspace.ship(item=item_costs(data))
 
         def suggestions(histories: Histories) -> Batches:
             for users, pairs in pair_batches(histories, "pairs", uses["item"], k):
@@ -65,7 +76,9 @@ def pair_batches(
 
     def costs(users: Histories) -> Array:
         pairs = users[table]
-        uses: Array = users.events_by_user("tag_uses")[pairs["user"]] + item_uses[pairs["item"]]
+        uses: Array = (
+            users.events_by_user("tag_uses", "liked_tags")[pairs["user"]] + item_uses[pairs["item"]]
+        )
         return uses + k
 
     asking = whole.only_users(whole.events_by_user(table) > 0)
@@ -75,11 +88,6 @@ def pair_batches(
             yield users, users[table].take(rows)
 
 
-def shipped_item_tags(data: Dataset) -> ShippedMatrix:
-    def ship() -> ShippedMatrix:
-        shape, size = (data.size("item"), data.size("tag")), item_tag_count(data)
-        return ShippedMatrix.of(
-            data.workspace, "shipping items' tags", item_tags(data), shape, size
-        )
-
-    return data.once("shipped_item_tags", ship)
+def item_costs(data: Dataset) -> Array:
+    """Return about how many entries each item's tags take."""
+    return uses_by_code(data, "item") + BORROWING_COST * new_items(data)

@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.sparse as sp
 
-from recspark.arrays import inverse, row_sizes, scale_rows, sparse
+from recspark.arrays import Sparse, inverse, row_shares, row_sizes, scale_rows, sparse
 from recspark.ingest.dataset import Dataset
 from recspark.ingest.events import Events
 from recspark.ingest.histories import Histories
 from recspark.models.suggest.base import Suggester, TagRanker
+from recspark.models.suggest.item_tags import BorrowedTags
 from recspark.models.tag_graph import TagGraph, WalkSettings, first_steps
 from recspark.ranking.candidates import Candidates
 from recspark.ranking.top import Top
@@ -26,13 +28,18 @@ class GraphSuggester(Suggester, WalkSettings):
 
     def ranker(self, data: Dataset, k: int) -> TagRanker:
         graph, tolerance = TagGraph.of(data), self.tolerance_for(data)
+        borrowed = BorrowedTags.of(data, k)
 
         def best(users: Histories, pairs: Events) -> Top:
             walker = graph.walker()
             from_user = first_steps(users)[pairs["user"]]
             knows_item = walker.degrees[pairs["item"]] > 0
             at_item = sparse(np.arange(len(pairs)), pairs["item"], from_user.shape, knows_item)
-            restarts = knows_item + (row_sizes(from_user) > 0).astype(float)
+            if borrowed:
+                # A new item has no edges, so its walkers step to the tags that it borrows.
+                steps = self.damping * row_shares(borrowed.take(pairs["item"]))
+                at_item += sp.hstack([Sparse((len(pairs), users.sizes["item"])), steps], "csr")
+            restarts = (at_item.sum(1) > 0) + (row_sizes(from_user) > 0).astype(float)
             return walker.top(
                 scale_rows(self.damping * from_user + at_item, inverse(restarts)),
                 TAGS,

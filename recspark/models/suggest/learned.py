@@ -18,7 +18,8 @@ from recspark.frames import Batches
 from recspark.ingest.dataset import Dataset
 from recspark.ingest.events import Events
 from recspark.ingest.histories import Histories
-from recspark.models.suggest.base import Suggester, TagRanker, pair_batches, shipped_item_tags
+from recspark.models.suggest.base import Suggester, TagRanker, pair_batches
+from recspark.models.suggest.item_tags import ItemTags
 from recspark.models.suggest.pair_uses import PairUses
 from recspark.models.suggest.signals import tag_signals
 from recspark.ranking.top import Top
@@ -51,7 +52,7 @@ class LearnedSuggester(Suggester):
     )
 
     def ranker(self, data: Dataset, k: int) -> TagRanker:
-        item_tags, sizes = shipped_item_tags(data), data.vocabulary.sizes
+        item_tags, sizes = ItemTags.of(data, k), data.vocabulary.sizes
         counts = data.workspace.ship(
             item_uses=uses_by_code(data, "item"), tag_users=tag_users(data)
         )
@@ -61,7 +62,7 @@ class LearnedSuggester(Suggester):
             latest = sample["taggings"].take(latest_posts(sample["taggings"], self.latest_posts))
             asked = sample.having(latest=latest)
             for users, posts in pair_batches(asked, "latest", counts["item_uses"], 1):
-                of_item = item_tags.take(posts["item"])
+                of_item = item_tags.own.take(posts["item"])
                 found = tag_signals(users, posts, of_item, counts["tag_users"], 1, past_only=True)
                 uses = PairUses.of(users, posts)
                 used = uses.only(uses.uses["item"] == posts["item"][uses.pair]).by_tag(1.0)
@@ -81,7 +82,7 @@ class LearnedSuggester(Suggester):
                     yield {"text": pa.array([booster.model_to_string()])}
 
         share = self.max_posts / self.latest_posts / max(user_count(data), 1)
-        sample = sample_users(data.view(["taggings"]), share)
+        sample = sample_users(data.having("taggings", "tag_uses"), share)
         trees = data.workspace.ship_from("fitting the trees", sample, fit)
 
         def best(users: Histories, pairs: Events) -> Top:

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 
 from recspark.arrays import Sparse, inverse, row_maxima, scale_rows
+from recspark.features.tags import user_tag_counts
 from recspark.ingest.dataset import Dataset
 from recspark.ingest.events import Events
 from recspark.ingest.histories import Histories
-from recspark.models.suggest.base import Suggester, TagRanker, shipped_item_tags
+from recspark.models.suggest.base import Suggester, TagRanker
+from recspark.models.suggest.item_tags import ItemTags
 from recspark.ranking.top import Top
 from recspark.settings import setting
 
@@ -23,10 +25,10 @@ class MixSuggester(Suggester):
     alpha: float = setting(0.8, "the item's share of the score", at_least=0, at_most=1)
 
     def ranker(self, data: Dataset, k: int) -> TagRanker:
-        item_tags = shipped_item_tags(data)
+        item_tags = ItemTags.of(data, k)
 
         def best(users: Histories, pairs: Events) -> Top:
-            of_user = _over_maximum(users.user_tags())[pairs["user"]]
+            of_user = _over_maximum(user_tag_counts(users))[pairs["user"]]
             of_item = _over_maximum(item_tags.take(pairs["item"]))
             return Top.of_rows((1 - self.alpha) * of_user + self.alpha * of_item, k)
 

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 
 from recspark.arrays import row_shares
+from recspark.features.tags import liked_uses
 from recspark.ingest.dataset import Dataset
 from recspark.ingest.events import Events
 from recspark.ingest.histories import Histories
-from recspark.models.suggest.base import Suggester, TagRanker, shipped_item_tags
+from recspark.models.suggest.base import Suggester, TagRanker
+from recspark.models.suggest.item_tags import ItemTags
 from recspark.models.suggest.pair_uses import PairUses
 from recspark.ranking.top import Top
 from recspark.settings import setting
@@ -26,11 +28,12 @@ class RecencySuggester(Suggester):
     alpha: float = setting(0.5, "the item's share of the score", at_least=0, at_most=1)
 
     def ranker(self, data: Dataset, k: int) -> TagRanker:
-        item_tags = shipped_item_tags(data)
+        item_tags = ItemTags.of(data, k)
 
         def best(users: Histories, pairs: Events) -> Top:
             uses = PairUses.of(users, pairs)
-            of_user = row_shares(uses.by_tag(uses.activations()))
+            liked = liked_uses(users, "tag")[pairs["user"]]
+            of_user = row_shares(uses.by_tag(uses.activations()) + liked)
             of_item = row_shares(item_tags.take(pairs["item"]))
             return Top.of_rows((1 - self.alpha) * of_user + self.alpha * of_item, k)
 

@@ -17,6 +17,7 @@ from recspark.arrays import (
     unit_rows,
     values_at,
 )
+from recspark.features.tags import liked_uses
 from recspark.ingest.events import Events
 from recspark.ingest.histories import Histories
 from recspark.models.suggest.pair_uses import PairUses
@@ -45,7 +46,8 @@ def tag_signals(
     activations = history.activations()
     posts = np.cumsum(run_starts(pair_keys(history.pair, history.uses["item"]))) - 1
     likeness = _likeness(history, posts, of_item)
-    counts, recent = history.by_tag(1.0), history.by_tag(activations)
+    liked = liked_uses(users, "tag")[pairs["user"]]
+    counts, recent = history.by_tag(1.0) + liked, history.by_tag(activations) + row_shares(liked)
     scored = [
         counts,
         recent,
