@@ -64,6 +64,8 @@ def _short(text: str, kind: type[RecsparkError], doing: str, verbose: bool) -> R
             (line for line in text.splitlines() if "file:" in line or "://" in line), cause
         )
     cure = "" if verbose else _MORE_DETAIL
+    if "No suitable driver" in text:
+        cure = "\nAdd the driver's jar to spark.jars, and name its class in the option `driver`."
     if _JVM_STOPPED in text:
         cause = "Spark's JVM stopped"
     if _JVM_STOPPED in text or "OutOfMemoryError" in text:

@@ -37,13 +37,16 @@ execute function linger();
 CONFIG = """
 [inputs.ratings]
 format = "jdbc"
-option = {{ url = "{url}?password={password}", user = "shop", dbtable = "reviews" }}
+option.url = "{url}?password={password}"
+option.user = "shop"
+option.dbtable = "reviews"
+option.driver = "org.postgresql.Driver"
 column = {{ user = "customer", item = "sku", rating = "stars", time = "written" }}
 [jobs.home]
 command = "recommend popular"
 [export]
 url = "{url}"
-option = {{ user = "shop", password = "${{PGPASSWORD}}" }}
+option = {{ user = "shop", password = "${{PGPASSWORD}}", driver = "org.postgresql.Driver" }}
 """
 # It takes the two tables in the opposite order to an export.
 POLL = """
@@ -96,6 +99,7 @@ def shop(port, tmp_path_factory):
     broken = f"{run} --ratings-option url={url}%zz?password={PASSWORD}"
     commands = [f"{run} --k 5", f"{run} --k 4", broken]
     log = call(*SUBMIT, "--jars", DRIVER, *IN_ONE_SESSION, *commands, code=3)
+    assert log.count("Z exported:") == 2, log[-4000:]
     return Published(home / "out"), config, log
 
 
