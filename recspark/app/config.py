@@ -276,7 +276,9 @@ def _job(
     model = checker.attempt("", COMMANDS[command].from_values, shared | table)
     reader = model or COMMANDS[command]()
     readable = [kind for kind in reader.inputs() if kind in given]
-    if wanted is not None:
+    if wanted is None and name != UNNAMED:
+        readable = reader.usual_inputs(given)
+    elif wanted is not None:
         wanted = list(map(str, wanted)) if isinstance(wanted, list) else [str(wanted)]
         checker.problems += [
             unknown("input", kind, readable) for kind in wanted if kind not in readable

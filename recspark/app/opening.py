@@ -22,7 +22,7 @@ class Opened:
 
 def open_inputs(plan: Plan, reader: Reader) -> Opened:
     def opened(kind: str, options: Input, jobs: list[Job]) -> Source:
-        uses_time = plan.as_of is not None or any(job.model.uses_time for job in jobs)
+        uses_time = plan.as_of is not None or any(job.model.needs_times(job.inputs) for job in jobs)
         rules = sum((job.model.rule_columns().get(kind, NO_RULES) for job in jobs), NO_RULES)
 
         def open_input(one: Input) -> Source:

@@ -98,24 +98,26 @@ def uses_by_code(data: Dataset, key: str) -> Array:
     return data.once(("uses", key), lambda: data.by_code(what, total_uses(data, key))["uses"])
 
 
+def tag_lengths(data: Dataset) -> DataFrame:
+    """Return (tag, length, items): ‖n(·,b)‖, and the number of items that have b."""
+    length = F.sqrt(F.sum(F.col("uses") * F.col("uses"))).alias("length")
+    return data.cached(
+        "tag_lengths",
+        lambda: item_tags(data).groupBy("tag").agg(length, F.count("*").alias("items")),
+    )
+
+
 def tag_items(data: Dataset) -> Array:
     """Count the items that have each tag, on the driver."""
-    counts = item_tags(data).groupBy("tag").count()
-    return data.once("tag_items", lambda: data.by_code("counting tags' items", counts)["count"])
+    counts = tag_lengths(data).drop("length")
+    return data.once("tag_items", lambda: data.by_code("counting tags' items", counts)["items"])
 
 
 def tag_vectors(data: Dataset, min_items: int) -> DataFrame:
     """n(i,b) / ‖n(·,b)‖, for each tag that is on enough items."""
-    counts = item_tags(data)
-    lengths = counts.groupBy("tag").agg(
-        F.sqrt(F.sum(F.col("uses") * F.col("uses"))).alias("length"), F.count("*").alias("items")
-    )
-    common = data.cached(
-        ("tag_lengths", min_items), lambda: lengths.where(F.col("items") >= min_items)
-    )
-    weight = F.col("uses") / F.col("length")
-    joined = counts.join(data.small(common, "tag"), "tag", "inner")
-    return joined.select("tag", "item", weight.alias("weight"))
+    common = tag_lengths(data).where(F.col("items") >= min_items).drop("items")
+    joined = item_tags(data).join(data.small(common, "tag"), "tag", "inner")
+    return joined.select("tag", "item", (F.col("uses") / F.col("length")).alias("weight"))
 
 
 def item_tag_count(data: Dataset) -> int:

@@ -1,7 +1,7 @@
 """What all models share: their inputs, and the path from DataFrames to a result."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
@@ -75,6 +75,13 @@ class Model(Settings, ABC):
         needed = [kind for choice in self.needs for kind in choice]
         return tuple(dict.fromkeys([*needed, *self.accepts, "items"]))
 
+    def usual_inputs(self, given: Collection[str]) -> list[str]:
+        """Return those of a config's inputs that a job reads, unless it lists its own."""
+        return [kind for kind in self.inputs() if kind in given]
+
+    def needs_times(self, given: Collection[str]) -> bool:
+        return self.uses_time
+
     def missing(self, given: Mapping[str, object]) -> list[tuple[str, ...]]:
         return [choice for choice in self.needs if not any(kind in given for kind in choice)]
 
@@ -94,7 +101,7 @@ class Model(Settings, ABC):
         k = Cut(k=options.get("k", Cut.k)).k
         as_of = parse_moment("as_of", options.get("as_of"))
         reading = ReadOptions(**{n: arguments[n] for n in _READ_OPTIONS if n in arguments})
-        timed = self.uses_time or as_of is not None
+        timed = self.needs_times(given) or as_of is not None
         spark, inputs = spark_frames(given)
         rules = self.rule_columns()
         sources = [

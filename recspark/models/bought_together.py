@@ -19,7 +19,7 @@ from recspark.ingest.dataset import Dataset
 from recspark.inputs import ITEM_FILTERS
 from recspark.models.base import Frame, Options
 from recspark.models.index import ENTRIES_PER_BATCH
-from recspark.models.likes import LikeSettings
+from recspark.models.likes import EventSettings
 from recspark.models.neighbours import ruled_neighbours
 from recspark.models.rules import ItemRules
 from recspark.ranking.candidates import Candidates
@@ -30,7 +30,7 @@ from recspark.settings import flag, setting
 
 
 @dataclass(frozen=True, kw_only=True)
-class BoughtTogether(ItemRules, LikeSettings):
+class BoughtTogether(ItemRules, EventSettings):
     """List the items that share baskets with an item more often than their popularity explains.
 
     score(a,b) = (n(a,b) - n(a) · n(b) / baskets) / √((n(a) + 20) · (n(b) + 20))

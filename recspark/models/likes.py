@@ -21,12 +21,16 @@ class Scale(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class LikeSettings(Settings):
-    min_rating: float | None = setting(
-        None, "the lowest rating that is a like; by default 4 out of 5, or 8 out of 10"
-    )
+class EventSettings(Settings):
     event_weights: dict[str, float] = setting(
         {}, "what each type of event is worth, as in view=1 cart=3 buy=5"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class LikeSettings(EventSettings):
+    min_rating: float | None = setting(
+        None, "the lowest rating that is a like; by default 4 out of 5, or 8 out of 10"
     )
 
     def like_threshold(self, data: Dataset) -> float:

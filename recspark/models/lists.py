@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from recspark.arrays import Array, Sparse, scale_columns, without
@@ -33,8 +33,9 @@ class Scorer:
 
     `best` orders the candidates of some users, on an executor, and keeps the first k. Its reasons
     are codes into the vocabularies of `kinds`, laid end to end. It gets the tables of `histories`
-    that it `reads`, and one for each struct column of `profiles`, a frame with a row for each user.
-    `cost` estimates a user's memory, in list entries, when that is more than their list.
+    that it `reads`, whole or as TABLE.ARRAY, and one for each struct column of `profiles`, a frame
+    with a row for each user. `cost` estimates a user's memory, in list entries, when that is more
+    than their list.
     """
 
     best: Callable[[Histories, Candidates, int], Top]
@@ -156,12 +157,15 @@ def make_lists(
 def _asking(data: Dataset, scorer: Scorer, rules: ListRules) -> DataFrame:
     """Return the histories of those in the `users` input, or else of all known users."""
     reads = [*scorer.reads, "deny_items", "user_values"]
-    if rules.repeats != "never" or rules.shelves:
-        reads += EVENT_INPUTS
     # To know what a user has seen, the items are enough.
-    seen = [F.struct(f"{k}.item").alias(k) for k in EVENT_INPUTS if data.has(k) and k not in reads]
+    is_enough = rules.repeats == "never" and not rules.shelves
+    reads += [f"{kind}.item" if is_enough else kind for kind in EVENT_INPUTS]
+    tables: dict[str, Column] = {}
+    for table, _, array in (name.partition(".") for name in reads):
+        if data.has(table) and not (array and table in reads):
+            tables[table] = F.struct(F.col(table)[array].alias(array)) if array else F.col(table)
     asking = data.histories.where(F.col("users") if data.has("users") else data.is_known())
-    users = asking.select("user", *filter(data.has, dict.fromkeys(reads)), *seen)
+    users = asking.select("user", *(column.alias(table) for table, column in tables.items()))
     if scorer.profiles is None:
         return users
     return users.join(scorer.profiles.hint("shuffle_hash"), "user", "left")

@@ -1,6 +1,6 @@
 """Items that people take together, and items with the same tags, genres and words."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Unpack
 
@@ -46,7 +46,6 @@ class SimilarItems(ItemRules, LikeSettings):
     command = "similar-items"
     needs = ((*EVENT_INPUTS, "items"),)
     accepts = ITEM_FILTERS
-    uses_time = True
     uses_words = True
 
     def similar(
@@ -65,6 +64,9 @@ class SimilarItems(ItemRules, LikeSettings):
     ) -> DataFrame:
         """Return (item, kind, feature, weight): the unit vectors that `content` uses too."""
         return self._compute(named_vectors, options, taggings=taggings, items=items)
+
+    def needs_times(self, given: Collection[str]) -> bool:
+        return "ratings" in given or "events" in given
 
     def prepared(self, data: Dataset) -> Dataset:
         return super().prepared(with_worth(data, self.event_weights))

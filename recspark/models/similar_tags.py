@@ -5,7 +5,13 @@ from typing import Any, Unpack
 
 from pyspark.sql import DataFrame
 
-from recspark.features.tags import check_tags, item_tag_count, tag_items, tag_vectors, uses_by_code
+from recspark.features.tags import (
+    check_tags,
+    distinct_users,
+    item_tag_count,
+    tag_items,
+    tag_vectors,
+)
 from recspark.ingest.dataset import Dataset
 from recspark.models.base import Frame, Model, Options
 from recspark.models.index import Index
@@ -56,4 +62,5 @@ class SimilarTags(Model):
 
 def tag_index(data: Dataset, min_items: int) -> Index:
     size, vectors = item_tag_count(data), tag_vectors(data, min_items)
-    return Index.of(data.workspace, vectors, size, uses_by_code(data, "item"))
+    users = data.by_code("counting items' users", distinct_users(data, "item"))["users"]
+    return Index.of(data.workspace, vectors, size, users)

@@ -1,5 +1,6 @@
 """The inputs of the tag models: a tagging log, or a catalogue's tags and what users liked."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -16,7 +17,15 @@ TAG_INPUTS = ("taggings", "items")
 
 
 @dataclass(frozen=True, kw_only=True)
-class TagModel(LikeSettings, Model):
+class _OfTags(Model):
+    def usual_inputs(self, given: Collection[str]) -> list[str]:
+        # Beside a tagging log, a config's ratings and events are there for its other jobs.
+        unread = ("ratings", "events") if "taggings" in given else ()
+        return [kind for kind in super().usual_inputs(given) if kind not in unread]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TagModel(LikeSettings, _OfTags):
     accepts: ClassVar[tuple[str, ...]] = EVENT_INPUTS
 
     def prepared(self, data: Dataset) -> Dataset:
@@ -25,7 +34,7 @@ class TagModel(LikeSettings, Model):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TagRecommender(EventRecommender):
+class TagRecommender(EventRecommender, _OfTags):
     needs = (TAG_INPUTS, EVENT_INPUTS)
 
     def prepared(self, data: Dataset) -> Dataset:

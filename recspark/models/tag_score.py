@@ -12,7 +12,7 @@ from recspark.distributed.blocks import Block, ShippedMatrix
 from recspark.distributed.encoding import Arrays
 from recspark.features import tags
 from recspark.features.explode import array_of
-from recspark.frames import Batches
+from recspark.frames import Batches, described
 from recspark.ingest.dataset import Dataset
 from recspark.ingest.histories import Histories
 from recspark.inputs import LIST_FILTERS
@@ -92,7 +92,7 @@ class TagScore(TagRecommender):
             queries = scale_columns(profiles, weights["tag"])
             return index.top(queries, k, candidates, reasons=queries)
 
-        return Scorer(best, ("tag",), reads=("tag_uses", "liked_tags", "interest_tags"))
+        return Scorer(best, ("tag",), reads=("tag_uses.tag", "liked_tags", "interest_tags"))
 
     def _thin(self, profiles: Sparse) -> Sparse:
         """Empty all profiles but those that are expanded."""
@@ -102,13 +102,20 @@ class TagScore(TagRecommender):
 
     def _tags_of_thin_users(self, data: Dataset) -> DataFrame:
         own = F.array_union(tags.profile_tags(data), array_of(data, "interest_tags", "tag"))
-        thin = data.histories.select(own.alias("tags")).where(F.size("tags") < self.expand_below)
+        # A user's first few uses rule out nearly everyone, and are quick to look at.
+        firsts = F.array_distinct(
+            F.slice(array_of(data, "tag_uses", "tag"), 1, 2 * self.expand_below)
+        )
+        maybe = data.histories.where(F.size(firsts) < self.expand_below)
+        thin = maybe.select(own.alias("tags")).where(F.size("tags") < self.expand_below)
         return data.workspace.cache(thin.select(F.explode("tags").alias("tag")).distinct())
 
     def _neighbours(self, data: Dataset) -> ShippedMatrix | None:
         """Find the cosines of the nearest tags, only for the tags that thin users have."""
-        if self.expand_below < 2 or (wanted := self._tags_of_thin_users(data)).isEmpty():
-            return None
+        wanted = self._tags_of_thin_users(data)
+        with described(data.workspace.spark, "finding the users with few tags"):
+            if self.expand_below < 2 or not wanted.count():
+                return None
         index, count = tag_index(data, self.expand_min_items), data.size("tag")
         vectors = tags.tag_vectors(data, self.expand_min_items)
         queries = vectors.join(data.small(wanted, "tag"), "tag", "left_semi")

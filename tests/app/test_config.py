@@ -137,6 +137,8 @@ def test_the_demo_shows_each_kind_of_result_and_show_needs_no_jvm(cli, out):
         "Tags suggested to u01",
         "Similar to Voyage to Kepler",
         "Tags near heist",
+        "Recommended to c01 (buy-again)",
+        "Tomato sauce",
     ]:
         assert expected in shown
     assert "con artists" in without_java("show", out.path, "--tag", "HEIST").stdout

@@ -160,7 +160,7 @@ def test_interests_give_a_new_user_real_lists(table, taggings):
 
 def test_an_unrated_item_is_found_by_its_chinese_text(table):
     plots = [("old", "宇航员在太空探险"), ("new", "太空探险的故事"), ("hit", "厨师学习做菜")]
-    items = table("item string, plot string", plots)
+    items = table("item string, text string", plots)
     ratings = table(RATINGS, [("me", "old", 5.0), ("x", "hit", 5.0), ("y", "hit", 5.0)])
     first = lists_of(rs.Content().recommend(ratings, items), "user")["me"][0]
     assert (first["item"], first["because"]) == ("new", ["太空", "探险", "空探"])
