@@ -14,7 +14,7 @@ from recspark.ingest.coding import Coded, to_numpy
 from recspark.ingest.columns import ATTRIBUTE, CONDITION, ID_ROLES, TEXT, UNNAMED_TEXT
 from recspark.ingest.lists import named_separator, split_lists
 from recspark.ingest.options import ReadOptions
-from recspark.ingest.refusals import EMPTY, FUTURE, NAMED_ZONE, UNREAD_TIME
+from recspark.ingest.refusals import EMPTY, FUTURE, NAMED_ZONE, NO_NUMBER, UNREAD_TIME
 from recspark.ingest.rejects import Faults, set_aside
 from recspark.ingest.scale import count_ratings
 from recspark.ingest.summary import Reject, Summary
@@ -77,7 +77,7 @@ class Cleaner:
             batch.numbers[role] = numbers
             if unread.any():
                 faults[EMPTY.format(role)] = unread & Coded.of(columns[role]).blank()
-                faults[f"the {role} is not a number"] = unread
+                faults[NO_NUMBER.format(role)] = unread
         return faults
 
     def _read_times(

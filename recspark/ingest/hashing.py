@@ -22,15 +22,15 @@ class Finder:
 
         self._vocabulary = vocabulary
         self._slots = np.full(2 * len(vocabulary) + 1, -1, np.int32)
-        fill_slots(self._homes(vocabulary), self._slots)
+        fill_slots(self._first_slots(vocabulary), self._slots)
 
     def positions(self, names: pa.Array) -> Array:
         from recspark.ingest.hashing_kernels import find_texts
 
         known = text_buffers(self._vocabulary)
-        return find_texts(self._homes(names), *text_buffers(names), self._slots, *known)
+        return find_texts(self._first_slots(names), *text_buffers(names), self._slots, *known)
 
-    def _homes(self, names: pa.Array) -> Array:
+    def _first_slots(self, names: pa.Array) -> Array:
         return (uniform(stable_hash(names)) * len(self._slots)).astype(np.int64)
 
 

@@ -1,4 +1,4 @@
-"""Compiled loops over Arrow strings. `features.hashing` is their front.
+"""Compiled loops over Arrow strings. `hashing` is their front.
 
 Text n is `content[offsets[n]:offsets[n + 1]]`.
 """
@@ -22,10 +22,10 @@ def hash_texts(content: Array, offsets: Array) -> Array:
 
 
 @kernel
-def fill_slots(homes: Array, slots: Array) -> None:
-    """Put each text's number in the first free slot from its home on."""
-    for text in range(len(homes)):
-        slot = homes[text]
+def fill_slots(starts: Array, slots: Array) -> None:
+    """Put each text's number in the first free slot from its start on."""
+    for text in range(len(starts)):
+        slot = starts[text]
         while slots[slot] >= 0:
             slot = (slot + 1) % len(slots)
         slots[slot] = text
@@ -33,12 +33,12 @@ def fill_slots(homes: Array, slots: Array) -> None:
 
 @kernel
 def find_texts(
-    homes: Array, content: Array, offsets: Array, slots: Array, known: Array, known_offsets: Array
+    starts: Array, content: Array, offsets: Array, slots: Array, known: Array, known_offsets: Array
 ) -> Array:
     """Return the number of each text among the known ones, or -1."""
-    found = np.empty(len(homes), np.int32)
-    for text in range(len(homes)):
-        slot, own = homes[text], content[offsets[text] : offsets[text + 1]]
+    found = np.empty(len(starts), np.int32)
+    for text in range(len(starts)):
+        slot, own = starts[text], content[offsets[text] : offsets[text + 1]]
         while slots[slot] >= 0:
             if _same(own, known[known_offsets[slots[slot]] : known_offsets[slots[slot] + 1]]):
                 break

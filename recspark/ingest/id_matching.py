@@ -44,6 +44,12 @@ def _with_plain_forms(batches: Batches) -> Iterator[pa.RecordBatch]:
         for written, meant in _RESPELLINGS:
             text = pc.replace_substring_regex(text, written, meant)
         yield batch.append_column("plain", text)
+        # An unknown id of a deny list may be a known one with more behind it: `42 # recalled`.
+        is_denied = pc.equal(pc.bit_wise_and(batch["inputs"], ~_BITS["deny_items"]), 0)
+        first = pc.replace_substring_regex(text, r"^(\S*\d)[\s#].*", r"\1")
+        yield batch.append_column("plain", first).filter(
+            pc.and_(is_denied, pc.not_equal(first, text))
+        )
 
 
 def spelling_pairs(ids: DataFrame) -> DataFrame:

@@ -22,7 +22,7 @@ from recspark.files import display_name, literal_path
 
 # The options of Spark's file sources that choose among the files.
 LISTING_OPTIONS = ("pathGlobFilter", "modifiedBefore", "modifiedAfter")
-_ARROW_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+_ARROW_CODECS = (".gz", ".bz2", ".zst")
 _HADOOP_CODECS = (".deflate", ".lz4", ".snappy")
 _WILDCARD = re.compile(r"[*?\[{]")
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
@@ -56,9 +56,8 @@ class InputFile:
     @contextmanager
     def open(self) -> Iterator[pa.NativeFile]:
         """Read a mounted file, decompressed."""
-        codec = _ARROW_CODECS.get(os.path.splitext(self.uri)[1])
         try:
-            with pa.input_stream(self.name, compression=codec) as stream:
+            with pa.input_stream(self.name) as stream:
                 yield stream
         except FileNotFoundError:
             problem = "is gone, or is not on a file system that the executors share"

@@ -1,6 +1,5 @@
 """Where an input is and how it is written."""
 
-import codecs
 import os
 import re
 from collections.abc import Iterator
@@ -95,8 +94,7 @@ class Input(ReadOptions, Location):
     def conflicts(self) -> Iterator[str]:
         yield from super().conflicts()
         try:
-            "".encode(self.encoding)
-            codecs.lookup(self.encoding)
+            "a".encode(self.encoding)
         except LookupError:
             yield f"encoding {self.encoding} is unknown. Try utf-8, latin-1, cp1252, gbk or utf-16."
         if self.separator in _NO_SEPARATORS:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from recspark.ingest.summary import Summary
 
 EMPTY = "the {} is empty"
+NO_NUMBER = "the {} is not a number"
 UNREAD_TIME = "the time is neither Unix time nor ISO 8601"
 NAMED_ZONE = "the time names its zone by letters that have several meanings"
 FUTURE = "the time is more than two days in the future"
@@ -116,7 +117,9 @@ def _cures(summary: "Summary", source: "Source") -> dict[str, str]:
         cures[EMPTY.format(role)] = cure
     time_format = flag(kind, "time_format", value="%d/%m/%Y", in_python="to_timestamp")
     backslash = flag(kind, "option", value={"escape": "\\"})
+    unrated = flag(kind, "unrated", value="WORD")
     return cures | {
+        NO_NUMBER.format("rating"): f'If a word means "not rated", name it with {unrated}',
         UNREAD_TIME: f"Give the format of the times, as with {time_format}",
         NAMED_ZONE: "Write each zone as an offset, such as -0800.",
         FUTURE: f"To leave out later events, give {flag('as_of')}.",

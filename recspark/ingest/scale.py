@@ -61,8 +61,10 @@ def _refuse_unclear(scale: str, high: float, counts: Counter[int]) -> None:
     if not 1 < high <= 10:
         raise DataError(f"{scale}.\n{cure}")
     smaller_scale = 1 if high <= 5 else 5
-    above = sum(count for step, count in counts.items() if step > smaller_scale)
-    if above < _TOP_SHARE * counts.total():
+    steps = [count for step, count in counts.items() if step > smaller_scale]
+    # With nothing between it and the smaller scale, a rating needs more company to be believed.
+    is_apart = len(steps) == 1 and high > smaller_scale + 1 and len(counts) > 3
+    if (above := sum(steps)) < _TOP_SHARE * (1 + is_apart) * counts.total():
         raise DataError(
             f"{scale}, but only {above:,} of {counts.total():,} are above {smaller_scale}, "
             f"so the scale is in doubt.\n{cure}"

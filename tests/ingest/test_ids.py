@@ -77,6 +77,10 @@ def test_an_input_may_tell_its_ids_apart_by_case_but_that_excuses_nothing_else(c
     assert "'Ef'" in refusal(check, ratings=ratings, items=["Ef"], deny_items=["Ef"])
 
 
+def test_a_remark_behind_a_denied_id_does_not_hide_it(check):
+    assert "'42 # recalled'" in refusal(check, ratings=["42"], deny_items=["42 # recalled"])
+
+
 def test_an_id_that_a_spreadsheet_has_rounded_is_refused(check):
     with pytest.raises(DataError, match=r"deny_items has items like '9\.78032E\+12'"):
         check(ratings=["9780316769488"], deny_items=["9.78032E+12"])

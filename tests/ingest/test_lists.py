@@ -88,6 +88,7 @@ STARS = [1, 2, 3, 4, 5, 4.5] * 10
 def test_one_outlier_does_not_change_the_scale():
     assert (threshold(STARS), threshold([2 * rating for rating in STARS])) == (4, 8)
     assert "only 1 of 61 are above 5" in refusal(threshold, [*STARS, 10])
+    assert "in doubt" in refusal(threshold, [1, 3, 4, 5, 5, 10])
     assert "in doubt" in refusal(threshold, [0, 1, 1] * 10 + [5], unrated="none")
     assert threshold([*STARS, 10], 4) == threshold([*STARS, 99], unrated=99) == 4
 
