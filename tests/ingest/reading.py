@@ -60,7 +60,7 @@ def _rows(batch):
 
 def parse(kind, text, as_of=None, rules=NO_RULES, with_words=False, **given):
     """Read one file of delimited text, without Spark."""
-    options, content = Input(path="file", **given), text.encode()
+    options, content = Input(path="file", **given), text.encode() if isinstance(text, str) else text
     reader = TextReader(ColumnMatcher(kind, options.column, rules=rules), options)
     reader.layout(FILE, content)
     [raw] = reader.read(FILE, iter([content]))

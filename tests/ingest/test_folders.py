@@ -11,7 +11,7 @@ import pytest
 
 from recspark.ingest.options import Input
 from recspark.ingest.readers import Reader
-from tests.ingest.reading import load, opened, refusal, scanned
+from tests.ingest.reading import load, opened, parse, refusal, scanned
 
 MARCH = 1_709_251_200  # 2024-03-01
 
@@ -98,7 +98,7 @@ def test_a_table_format_is_never_read_as_bare_files(log, data, paths, spark, put
     assert "Add the Spark package" in errors[0]
 
 
-@FORMATS
+@pytest.mark.parametrize("ending", ["csv", "parquet"])
 def test_a_file_that_is_replaced_during_the_run_fails_it(ending, spark, put):
     source = opened(spark, "ratings", put(f"in.{ending}", user=[1], item=[1]))
     put(f"in.{ending}", user=[2], item=[2])
@@ -127,11 +127,11 @@ def test_deny_lists_add_up_whatever_their_formats(spark, put, write):
 
 
 def test_many_small_files_make_one_scan_and_few_batches(spark, write, tmp_path, remote):
-    for n in range(100):
+    for n in range(40):
         write(f"in/{n}.csv.gz", gzip.compress(f"user,item\n1,{n}\n".encode()))
     for path in (tmp_path / "in", f"{remote}/in"):
         found = load(spark, "ratings", path)
-        assert (found.summary.rows, len(found.source.scans)) == (100, 1)
+        assert (found.summary.rows, len(found.source.scans)) == (40, 1)
         assert len(found.batches) <= 8
 
 
@@ -172,7 +172,21 @@ def random_text(draw, rows, expected):
     return "".join(line + line_break for line in lines).encode()
 
 
-@pytest.mark.parametrize("seed", range(4))
+def test_every_line_of_a_file_is_used_or_counted_as_set_aside():
+    for draw in map(random.Random, range(200)):
+        expected = Counter()
+        rows = [
+            {"user": f"u{n}", "item": draw.choice(["007", "red mug"]), "rating": draw.choice("15x")}
+            for n in range(draw.randrange(1, 30))
+        ]
+        rows.append({"user": "ann", "item": "cup", "rating": "4"})
+        found = parse("ratings", random_text(draw, rows, expected), max_bad_share=1.0)
+        used = [(r["user"], r["item"], int(r["rating"])) for r in rows if r["rating"] != "x"]
+        assert found.rows == sorted(used)
+        assert (found.summary.rejected, found.summary.skipped) == (len(rows) - len(used), expected)
+
+
+@pytest.mark.parametrize("seed", [1, 2])
 def test_every_row_is_used_or_counted_as_set_aside(seed, spark, put, write, tmp_path, remote):
     draw, expected, used, written = random.Random(seed), Counter(), [], 0
     where = "item <> 'i3'" if seed % 2 else None

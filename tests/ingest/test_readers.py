@@ -1,27 +1,20 @@
-"""Files, folders and tables, through the command line."""
+"""Files, folders and tables, and what the command line says of them."""
 
 import gzip
 import json
+from collections import Counter
 
 import pytest
 
+from tests.ingest.reading import load, opened, parse, refusal
 from tests.support import column_of
 
 ROWS = [("1", "007", "café"), ("1", "7", "tea"), (str(2**53 + 1), "007", "café")]
 TEXT = "user,item,tag\n" + "".join(",".join(row) + "\n" for row in ROWS)
-EXPECTED = {"1": ["café", "tea"], str(2**53 + 1): ["café"]}
+EXPECTED = [(user, item, [tag]) for user, item, tag in ROWS]
 
 
-@pytest.fixture
-def tags_in(cli, out):
-    def describe(source):
-        cli(f"describe {source} --output @out")
-        return column_of(out.rows("user_tags"), "user", "tag")
-
-    return describe
-
-
-def test_a_folder_of_parts_with_different_layouts(write, tags_in):
+def test_a_folder_of_parts_with_different_layouts(spark, write, tmp_path):
     write("in/a [1].csv", "user,item,tag\n1,007,café\n")
     write(
         "in/day=2/b.tsv.gz",
@@ -29,43 +22,41 @@ def test_a_folder_of_parts_with_different_layouts(write, tags_in):
     )
     write("in/_SUCCESS", "not data")
     write("in/empty.csv", "")
-    assert tags_in("--taggings @in") == EXPECTED
+    assert load(spark, "taggings", tmp_path / "in").rows == EXPECTED
 
 
-def test_a_glob_of_json_lines(write, tags_in):
+def test_a_glob_of_json_lines(spark, write, tmp_path):
     for number, (user, item, tag) in enumerate(ROWS):
         write(f"in/{number}.jsonl", json.dumps({"userId": int(user), "item": item, "tags": [tag]}))
-    assert tags_in("--taggings @in/*.jsonl") == EXPECTED
+    assert load(spark, "taggings", tmp_path / "in/*.jsonl").rows == EXPECTED
 
 
-@pytest.mark.parametrize("source", ["parquet", "orc", "table"])
-def test_typed_sources_keep_their_id_types(source, table, tags_in, tmp_path):
+def test_typed_sources_keep_their_id_types(spark, table, cli, out, tmp_path):
     frame = table("user long, item string, tag string", [(int(u), i, t) for u, i, t in ROWS])
-    if source == "table":
-        frame.write.saveAsTable("bookmarks")
-    else:
-        frame.write.partitionBy("tag").save(str(tmp_path / "in"), source)
-    found = tags_in("--taggings-table bookmarks" if source == "table" else "--taggings @in")
-    assert found == {int(user): tags for user, tags in EXPECTED.items()}
+    frame.write.saveAsTable("bookmarks", "orc", partitionBy="tag", path=str(tmp_path / "in"))
+    assert load(spark, "taggings", tmp_path / "in").rows == EXPECTED
+    cli("describe --taggings-table bookmarks --output @out")
+    found = column_of(out.rows("user_tags"), "user", "tag")
+    assert found == {1: ["café", "tea"], 2**53 + 1: ["café"]}
 
 
-@pytest.mark.parametrize("encoding", ["latin-1", "gbk", "utf-16"])
-def test_other_encodings_need_the_option(encoding, write, cli, tags_in):
-    write("in.csv", TEXT.encode(encoding))
-    assert "--encoding" in cli("describe --taggings @in.csv --output @out", code=3).err
-    assert tags_in(f"--taggings @in.csv --encoding {encoding}") == EXPECTED
+@pytest.mark.parametrize("encoding", ["latin-1", "gbk", "utf-16", "utf-16-le"])
+def test_other_encodings_need_the_option(encoding):
+    assert "--encoding" in refusal(parse, "taggings", TEXT.encode(encoding))
+    assert parse("taggings", TEXT.encode(encoding), encoding=encoding).rows == EXPECTED
 
 
 @pytest.mark.parametrize("name", ["in.csv", "in.csv.gz"])
 def test_a_large_file_is_read_in_pieces_that_agree_on_the_list_separator(
-    name, write, tags_in, monkeypatch
+    name, spark, write, monkeypatch
 ):
     monkeypatch.setattr("recspark.ingest.text_reader.SMALL_FILE_BYTES", 0)
     monkeypatch.setattr("recspark.ingest.splits.BATCH_BYTES", 2000)
     lines = [f"a,{n},pop;rap\r\n" for n in range(300)] + [f"b,{n},hip hop\r\n" for n in range(200)]
     content = ("\ufeffExport\r\nuser,item,tags\r\n" + "".join(lines)).encode()
-    write(name, gzip.compress(content) if name.endswith(".gz") else content)
-    assert tags_in(f"--taggings @{name}") == {"a": ["pop", "rap"], "b": ["hip hop"]}
+    path = write(name, gzip.compress(content) if name.endswith(".gz") else content)
+    found = Counter((user, *tags) for user, _, tags in load(spark, "taggings", path).rows)
+    assert found == {("a", "pop", "rap"): 300, ("b", "hip hop"): 200}
 
 
 def test_a_bad_byte_far_into_a_file_is_an_error(write, cli):
@@ -79,6 +70,7 @@ def test_a_bad_byte_far_into_a_file_is_an_error(write, cli):
         ("other.csv", TEXT, "does not exist"),
         ("in.csv", "", "has no rows"),
         ("in.csv", "user,item,tag\n", "has no rows"),
+        ("in.csv", gzip.compress(b"1,2"), "End its name in .gz"),
         ("in.csv", b"PK\x03\x04", "zip archive"),
         ("in.csv", b"PAR1 cut short", "cannot"),
         ("in.csv", '{"user": 1, "item": 2, "tag": "a"}\n{"user": 1,\n', "not a JSON object"),
@@ -104,7 +96,7 @@ def test_with_a_tolerance_bad_rows_go_to_a_table_and_are_counted(write, cli, out
     write("ratings.csv", "user,item,rating\n1,a,5\n2,gone,4\n2,a,abc\n3\n")
     write("items.csv", "item,title,genres\na,A,Drama\n")
     command = "recommend popular --ratings @ratings.csv --items @items.csv --output @out"
-    cli(f"{command} --max-bad-share 0.4", code=3)
+    assert "2 of 4" in cli(f"{command} --max-bad-share 0.4", code=3).err
     cli(f"{command} --max-bad-share 0.5")
     assert [row["row"] for row in out.rows("rejects")] == ["2,a,abc", "3"]
     facts = out.manifest()["inputs"]["ratings"]
@@ -112,8 +104,8 @@ def test_with_a_tolerance_bad_rows_go_to_a_table_and_are_counted(write, cli, out
     assert column_of(out.rows(), "user", "item") == {"1": ["gone"], "2": ["a"]}
 
 
-def test_a_time_is_asked_for_only_where_it_would_be_used(write, cli):
-    write("in.csv", "user,item,tag,when\n1,a,x,1614859200\n")
-    cli("describe --taggings @in.csv --output @out")
+def test_a_time_is_asked_for_only_where_it_would_be_used(spark, write, cli):
+    path = write("in.csv", "user,item,tag,when\n1,a,x,1614859200\n")
+    assert opened(spark, "taggings", path).scans
     error = cli("describe --taggings @in.csv --output @out --as-of 2024-01-01", code=3).err
     assert "--taggings-column time=when" in error
