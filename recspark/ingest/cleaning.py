@@ -14,7 +14,14 @@ from recspark.ingest.coding import Coded, to_numpy
 from recspark.ingest.columns import ATTRIBUTE, CONDITION, ID_ROLES, TEXT, UNNAMED_TEXT
 from recspark.ingest.lists import named_separator, split_lists
 from recspark.ingest.options import ReadOptions
-from recspark.ingest.refusals import EMPTY, FUTURE, NAMED_ZONE, NO_NUMBER, UNREAD_TIME
+from recspark.ingest.refusals import (
+    EMPTY,
+    FUTURE,
+    NAMED_ZONE,
+    NO_NUMBER,
+    POINT_IN_DOUBT,
+    UNREAD_TIME,
+)
 from recspark.ingest.rejects import Faults, set_aside
 from recspark.ingest.scale import count_ratings
 from recspark.ingest.summary import Reject, Summary
@@ -22,6 +29,7 @@ from recspark.ingest.values import (
     DAY,
     count_date_formats,
     has_named_zone,
+    may_be_thousands,
     parse_numbers,
     parse_times,
 )
@@ -50,6 +58,8 @@ class Cleaner:
             summary.skipped.update({"where": len(raw.table) - len(table)})
         columns = dict(zip(table.column_names, table.columns, strict=True))
         faults = _read_ids(columns, batch, raw.from_text) | self._read_numbers(columns, batch)
+        if raw.separator == ";" and "weight" in columns:
+            faults[POINT_IN_DOUBT] = may_be_thousands(columns["weight"])
         faults |= self._read_times(columns, batch, summary)
         faults |= self._read_lists(columns, batch, summary) | _read_labels(columns, batch)
         self._read_text(columns, batch, raw.from_text)
@@ -161,7 +171,8 @@ def _read_labels(columns: Mapping[str, pa.ChunkedArray], batch: Batch) -> Faults
             batch.lists[key] = Listed(rows, entries.respelled(normal_tag))
             faults[EMPTY.format(role)] = entries.blank()
         elif role == "basket":
-            batch.lists[key] = _listed(column)
+            rows, entries = _listed(column)
+            batch.lists[key] = Listed(rows, entries.trimmed())
         elif role == CONDITION:
             batch.lists[key] = _listed(pc.if_else(column, "true", ""))
         elif role == ATTRIBUTE:

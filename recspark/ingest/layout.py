@@ -66,7 +66,7 @@ def find_layout(
     origin: str, head: str, matcher: ColumnMatcher, options: Input, keys: Sequence[str] = ()
 ) -> Layout | None:
     """Return the layout of a file that begins with `head`, or None if it has no rows."""
-    lines = [line for line in re.split(r"\r\n?|\n", head) if line.strip(" \t,;|\ufeff")]
+    lines = [line for line in re.split(r"\r\n?|\n", head) if line.strip(" \t,;|:\ufeff")]
     lines = [line.removeprefix("\ufeff") for line in lines[:_LINES_SEARCHED]]
     if not lines:
         return None

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 EMPTY = "the {} is empty"
 NO_NUMBER = "the {} is not a number"
+POINT_IN_DOUBT = "the point in the weight may mark thousands or decimals"
 UNREAD_TIME = "the time is neither Unix time nor ISO 8601"
 NAMED_ZONE = "the time names its zone by letters that have several meanings"
 FUTURE = "the time is more than two days in the future"
@@ -121,6 +122,7 @@ def _cures(summary: "Summary", source: "Source") -> dict[str, str]:
     return cures | {
         NO_NUMBER.format("rating"): f'If a word means "not rated", name it with {unrated}',
         UNREAD_TIME: f"Give the format of the times, as with {time_format}",
+        POINT_IN_DOUBT: "Write 1.200 as 1200 or as 1,2.",
         NAMED_ZONE: "Write each zone as an offset, such as -0800.",
         FUTURE: f"To leave out later events, give {flag('as_of')}.",
         OPEN_QUOTE: f"For line breaks inside cells, add {flag(kind, 'multiline')}.",

@@ -59,6 +59,15 @@ def parse_numbers(column: pa.ChunkedArray) -> Array:
     return to_numpy(numbers.cast(pa.float64()))[coded.codes]
 
 
+def may_be_thousands(column: pa.ChunkedArray) -> Array:
+    """Mark numbers like `1.200`, if the others have no point, as where a comma marks decimals."""
+    cells = Coded.of(column).trimmed()
+    grouped = to_numpy(pc.match_substring_regex(cells.names, r"^[-+]?[1-9]\d{0,2}\.\d{3}$"))
+    with_points = to_numpy(pc.match_substring(cells.names, "."))
+    is_in_doubt = not with_points.all() and not (with_points & ~grouped).any()
+    return (grouped & is_in_doubt)[cells.codes]
+
+
 def parse_times(column: pa.ChunkedArray, time_format: str | None = None) -> Array:
     """Return Unix seconds. A time without a zone is UTC."""
     if pa.types.is_temporal(column.type):

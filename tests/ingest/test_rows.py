@@ -75,7 +75,7 @@ def test_attributes():
 
 
 def test_events():
-    text = "user,item,event_type,weight,time,basket\n1,a, View ,2,1700000000,b1\n"
+    text = "user,item,event_type,weight,time,basket\n1,a, View ,2,1700000000, b1\n"
     text += "1,a,buy,-1,1700000000,\n"
     assert parse("events", text).rows == [
         ("1", "a", -1, 1700000000, ["buy"], []),
@@ -84,6 +84,12 @@ def test_events():
     assert "the event is empty" in refusal(parse, "events", "user,item,event\n1,a,\n")
     assert "event=action" in refusal(parse, "events", "user,item,action\n1,a,view\n")
     assert "no event column" in refusal(parse, "events", "event_id,user,item\n1,1,a\n")
+
+
+def test_between_semicolons_a_point_may_mark_thousands():
+    text = "user;item;weight\n1;a;1.200\n1;b;2\n"
+    assert "thousands or decimals: '1;a;1.200'" in refusal(parse, "events", text)
+    assert parse("events", text + "1;c;0.5\n").column("weight")["a"] == 1.2
 
 
 def test_a_column_of_times_is_offered_as_the_time():
