@@ -73,6 +73,8 @@ class Workspace:
             "spark.sql.shuffle.partitions": partitions,
             # The shuffles are sized from the counted input, so planning each again only takes time.
             "spark.sql.adaptive.enabled": "false",
+            # Or Spark 4.1 runs the parts of a union in one task, one after another.
+            "spark.sql.unionOutputPartitioning": "false",
             # The default describes every cached ancestor of every query, at length.
             "spark.sql.ui.explainMode": "simple",
         }.items():

@@ -14,8 +14,8 @@ from recspark.ingest.hashing import stable_hash, uniform
 from recspark.ingest.histories import Histories, histories_schema
 
 
-def user_draws(histories: Histories) -> Array:
-    return uniform(stable_hash(histories.users))
+def user_draws(histories: Histories, seed: int = 0) -> Array:
+    return uniform(stable_hash(histories.users), seed)
 
 
 def pair_draws(histories: Histories, events: Events, items: pa.Array, seed: int) -> Array:

@@ -1,6 +1,6 @@
 """The steps from a model's scores to finished lists: candidates, order, rules and fill."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -35,7 +35,8 @@ class Scorer:
     are codes into the vocabularies of `kinds`, laid end to end. It gets the tables of `histories`
     that it `reads`, whole or as TABLE.ARRAY, and one for each struct column of `profiles`, a frame
     with a row for each user. `cost` estimates a user's memory, in list entries, when that is more
-    than their list.
+    than their list. A model that can be saved brings its own `labels` for the reasons, and its own
+    `fans` for the fill.
     """
 
     best: Callable[[Histories, Candidates, int], Top]
@@ -43,6 +44,8 @@ class Scorer:
     reads: tuple[str, ...] = ()
     profiles: DataFrame | None = None
     cost: Callable[[Histories, int], Array] | None = None
+    labels: Callable[[], Mapping[str, pa.Array]] | None = None
+    fans: Array | None = None
 
 
 def by_history(users: Histories, repeats: str, scale: Scale) -> Condition:
@@ -125,18 +128,20 @@ class _Lister:
         columns = top.columns({"user": users.users}, "item", self.vocabulary["item"])
         is_scored = top.scores[top.entries >= 0] > 0
         columns["source"] = pa.array([_FILL_SOURCE, self.source]).take(is_scored.astype(np.int8))
-        return columns | top.because(self.vocabulary.reasons(self.scorer.kinds))
+        own, kinds = self.scorer.labels, self.scorer.kinds
+        return columns | top.because(own() if own else self.vocabulary.reasons(kinds))
 
 
 def make_lists(
     data: Dataset, scorer: Scorer, source: str, k: int, rules: ListRules, scale: Scale
 ) -> dict[str, DataFrame]:
     """Return `recommendations`, and `fallback`: the list of a visitor with no history."""
-    arrays = {"popular": best_first(item_fans(data, scale.min_rating), data.eligible())}
+    fans = item_fans(data, scale.min_rating) if scorer.fans is None else scorer.fans
+    arrays = {"popular": best_first(fans, data.eligible())}
     if rules.match:
         arrays["offered"] = rules.offered(data)
     lister = _Lister(
-        replace(scorer, profiles=None),
+        replace(scorer, profiles=None, fans=None),
         source,
         k,
         rules,

@@ -95,18 +95,3 @@ def extend_from_lists(
                 if admits(candidates, row, entry) and not holds(had, 0, len(had), entry):
                     entries[row, place], depths[row, place] = entry, depth
                     place += 1
-
-
-@kernel
-def places_of(scores: Array, rows: Array, columns: Array, depth: int) -> Array:
-    """Return the place, from 0, of some cells among their row's positive scores, up to `depth`."""
-    places = np.zeros(len(rows), np.int64)
-    for cell in range(len(rows)):
-        rivals, column = scores[rows[cell]], columns[cell]
-        place = 0 if rivals[column] > 0 else depth
-        for other in range(len(rivals)):
-            if place == depth:
-                break
-            place += beats(rivals[other], other, rivals[column], column)
-        places[cell] = place
-    return places

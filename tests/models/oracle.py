@@ -234,65 +234,7 @@ def trending(world, model):
     return {u: {i: {"trending": n} for i, n in scores.items()} for u in seen(world, kinds)}
 
 
-def hybrid(world, model):
-    """On inputs so small that nothing is sampled, thinned or cut off."""
-    kinds = ["taggings", "ratings", "items"]
-    history, vectors, liked = seen(world, kinds), item_vectors(world, kinds), fans(world, kinds)
-    likes = {row[:2] for row in world.taggings}
-    likes |= {pair for pair, (rating, _) in ratings(world).items() if rating >= 4}
-    users, items = sorted(history), sorted(set().union(*history.values()))
-    x = np.array(
-        [[(i in history[u]) * (1 if (u, i) in likes else 0.25) for i in items] for u in users]
-    )
-    sizes, reach = (x > 0).sum(1), (x > 0).sum(0)
-
-    names = sorted({name for vector in vectors.values() for name in vector})
-    v = np.array([[vectors.get(item, {}).get(name, 0) for name in names] for item in items])
-    rows = np.vstack(
-        [x * (sizes.mean() / sizes[:, None]) ** 0.25, sqrt(model.content_share) * v.T * reach**0.5]
-    )
-    head = sorted(np.argsort(-reach, kind="stable")[: model.head_items])
-    precision = np.linalg.inv(rows[:, head].T @ rows[:, head] + model.ridge * np.eye(len(head)))
-    regression = np.zeros((len(items),) * 2)
-    regression[np.ix_(head, head)] = -precision / np.diag(precision)
-    walk = (x / x.sum(0)).T @ (x / sizes[:, None])
-    between = model.weights["regression"] * regression + model.weights["walk"] * walk
-
-    known = len(set(items) | {row[0] for row in world.items})
-    having = Counter(tag for tags in counts(world, 1).values() for tag in tags)
-    commonness = Counter(name for vector in vectors.values() for name in vector)
-    commonness |= Counter(tag for *_, tag in uses(world))
-    found, disliked = defaultdict(dict), defaultdict(set)
-    for (user, item), (rating, _) in ratings(world).items():
-        disliked[user] |= {item} if rating < 3 else set()
-    for user, row, size in zip(users, x, sizes, strict=True):
-        mean = Counter()
-        for item in history[user]:
-            mean.update(vectors.get(item, {}) if (user, item) in likes else {})
-        tags = counts(world, 0)[user]
-        own = unit({b: (1 + log(n)) * log(1 + known / having[b]) for b, n in tags.items()})
-        query = Counter()
-        for name, weight in unit(mean).items():
-            rare = model.weights["rare_content"] / sqrt(commonness[name])
-            query[name] += weight * (model.weights["content"] + rare)
-        for tag, weight in own.items():
-            query[tag] += weight * model.weights["own_tags"] / sqrt(commonness[tag])
-        for item in set(items) | set(vectors):
-            prior = (1 + liked[item]) ** 0.25
-            terms = {name: term * prior for name, term in dot(query, vectors.get(item, {})).items()}
-            if item in items:
-                terms |= dict(
-                    zip(items, row / sqrt(size) * between[:, items.index(item)], strict=True)
-                )
-            # A disliked item counts, but is never a reason.
-            terms[None] = sum(terms.pop(other, 0) for other in disliked[user])
-            is_tail = item in items and items.index(item) not in head
-            scale = model.weights["tail"] if is_tail else 1
-            found[user][item] = {name: scale * term for name, term in terms.items()}
-    return found
-
-
-def blend(alpha, of_user, of_item, scale):
+def _blend(alpha, of_user, of_item, scale):
     scores = Counter()
     for share, side in ((1 - alpha, of_user), (alpha, of_item)):
         scores.update({tag: share * n / scale(side.values()) for tag, n in side.items()})

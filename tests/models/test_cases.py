@@ -1,6 +1,5 @@
 """Faults that recommenders are known for, with results that can be checked by eye."""
 
-import random
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from math import log, sqrt
@@ -182,37 +181,6 @@ def test_a_walk_scores_only_what_it_can_reach(taggings):
 @pytest.mark.parametrize("model", [rs.TagScore(), rs.Graph(), rs.Hybrid()], ids=lambda m: m.command)
 def test_a_log_with_no_tags_at_all_still_gives_full_lists(model, taggings):
     assert items_of(model.recommend(taggings("1 a", "2 b"))) == {"1": ["b"], "2": ["a"]}
-
-
-def test_hybrid_fits_the_same_settings_on_any_partitioning_and_can_be_pinned(table):
-    world, kinds = make_world(41, users=60), ["taggings", "ratings", "items"]
-    pinned = rs.Hybrid().fit(**world.frames(table, kinds))
-    assert None not in (pinned.ridge, pinned.content_share, pinned.weights)
-    scattered = rs.Hybrid().recommend(
-        **world.frames(table, kinds, 3), resources=rs.Resources(partitions=3)
-    )
-    assert lists_of(scattered, "user") == lists_of(
-        pinned.recommend(**world.frames(table, kinds)), "user"
-    )
-
-
-def test_random_tags_do_not_make_hybrid_worse(table):
-    rng = random.Random(0)
-    pairs = {
-        (user, user % 15 * 20 + int(20 * rng.random() ** 1.5))
-        for user in range(900)
-        for _ in range(7)
-    }
-    held = set(rng.sample(sorted(pairs), len(pairs) // 5))
-
-    def hits(tags):
-        rows = [(*pair, tags()) for pair in sorted(pairs - held)]
-        lists = rs.Hybrid().recommend(table("user int, item int, tags array<string>", rows), k=5)
-        return len(held & {(row.user, row.item) for row in lists.collect()})
-
-    without = hits(list)
-    assert without > len(held) / 4
-    assert hits(lambda: [f"t{rng.randrange(200)}" for _ in range(3)]) >= 0.97 * without
 
 
 def test_wrong_arguments_are_refused(taggings):

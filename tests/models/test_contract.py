@@ -15,14 +15,6 @@ from tests.support import lists_of
 
 K = 6
 TAGGED, RATED, ALL = ("taggings",), ("ratings", "items"), ("taggings", "ratings", "items")
-WEIGHTS = {
-    "regression": 9.0,
-    "walk": 2.0,
-    "content": 0.5,
-    "own_tags": 0.3,
-    "rare_content": 0.7,
-    "tail": 1.5,
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,12 +46,6 @@ RECOMMENDERS = {
     "content": Case(rs.Content(), RATED, oracle.content),
     "popular": Case(rs.Popular(), ALL, oracle.popular),
     "trending": Case(rs.Trending(half_life_days=30), ALL, oracle.trending),
-    "hybrid": Case(
-        rs.Hybrid(ridge=5, content_share=0.3, weights=WEIGHTS, head_items=20),
-        ALL,
-        oracle.hybrid,
-        rel=1e-4,
-    ),
 }
 OTHERS = {
     "similar-tags": Case(
@@ -99,7 +85,9 @@ OTHERS = {
     "recency": suggester(rs.RecencySuggester(), oracle.recency),
     "folkrank": suggester(rs.GraphSuggester(tolerance=1e-15), oracle.folk_rank, 1e-7),
 }
-CASES = RECOMMENDERS | OTHERS | {"learned": suggester(rs.LearnedSuggester(), None)}
+# These are fitted, and have no formula.
+HYBRID = {"hybrid": Case(rs.Hybrid(), ALL, None)}
+CASES = RECOMMENDERS | HYBRID | OTHERS | {"learned": suggester(rs.LearnedSuggester(), None)}
 VARIANTS = {
     "uses": Case(rs.TagScore(tag_popularity="uses", expand_below=0), TAGGED, oracle.tag_score),
     "plain": Case(rs.TagScore(damp_tags=False, damp_items=False), TAGGED, oracle.tag_score),
@@ -185,7 +173,7 @@ def test_row_order_partitions_and_blocks_change_nothing(case, table):
     assert case.run(table, world_of(case), 7, resources=scattered) == plain_lists(case, table)
 
 
-@cases(RECOMMENDERS)
+@cases(RECOMMENDERS | HYBRID)
 def test_filters_apply_before_the_cut_and_to_the_fill(case, table):
     world, plain = world_of(case), plain_lists(case, table)
     favourite = oracle.fans(world, case.kinds).most_common(1)[0][0]

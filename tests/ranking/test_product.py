@@ -6,7 +6,6 @@ import scipy.sparse as sp
 
 from recspark.ranking.candidates import Candidates
 from recspark.ranking.product import tiles_of, top_products
-from recspark.ranking.select_kernels import places_of
 
 
 def random_matrix(rng, rows, columns, per_row, skew, signed):
@@ -52,11 +51,3 @@ def test_sums_that_differ_only_by_rounding_tie():
         sp.csr_array([[1.0, 1.0]]), tiles_of(np.arange(2), vectors), 1, Candidates.everything(1, 2)
     )
     assert top.entries.tolist() == [[0]]
-
-
-def test_places_are_those_of_a_stable_sort():
-    scores = np.random.default_rng(0).integers(-2, 6, (20, 15)).astype(float)
-    places = np.argsort(np.argsort(-scores, axis=1, kind="stable"), axis=1)
-    expected = np.where(scores > 0, np.minimum(places, 7), 7)
-    found = places_of(scores, *np.ones(scores.shape).nonzero(), 7)
-    assert found.tolist() == expected.ravel().tolist()

@@ -1,1 +1,1 @@
-"""Co-occurrence, tags, genres and text in one model that fits itself."""
+"""Sparse signals propose items, and a ranker that is fitted on the input itself orders them."""

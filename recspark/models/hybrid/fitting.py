@@ -1,200 +1,183 @@
-"""Chooses the hybrid's settings on events that it holds out from its own input."""
+"""Fits the ranker on lessons: the items proposed to users, and which of them they then took."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import product
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from recspark.arrays import Array, Sparse, inverse, row_sizes, scale_rows
+from recspark.arrays import Array, Sparse, spans
 from recspark.distributed.encoding import Arrays
-from recspark.distributed.shipping import Shipped
-from recspark.features.holding_out import by_hash, held_out, hold_out, with_held
-from recspark.features.likes import user_count
-from recspark.features.sampling import as_one, sample_users, user_draws
-from recspark.frames import Batches, spread_over
-from recspark.ingest.dataset import Dataset
-from recspark.ingest.histories import Histories, histories_schema
-from recspark.models.hybrid.evidence import Evidence
-from recspark.models.hybrid.signals import (
-    FEATURE_SIGNALS,
-    SIGNALS,
-    WEIGHTS,
-    Queries,
-    Regression,
-    Walk,
-    in_tail,
-    most_seen,
-)
+from recspark.ingest.hashing import uniform
+from recspark.models.hybrid.item_side import TRENDS
+from recspark.models.hybrid.ranker import Ranker
+from recspark.models.hybrid.signals import Task
 from recspark.ranking.ndcg import ndcg
+from recspark.ranking.top import Top
 
-# The first of each stands when the data cannot tell them apart.
-RIDGES = (100.0, 30.0, 300.0, 1000.0)
-CONTENT_SHARES = (0.3, 0.0, 1.0)
-# No signal is ever off, so that it can still speak for users and items that the others miss.
-_RELATIVE_WEIGHTS = (0.01, 0.25, 0.7, 2.0)
-_TAIL_WEIGHTS = (1.0, 2.0)
-
-_VALIDATION_USERS = 3_000
-_HELD_SHARE = 0.15
-_SEED = 2**32 + 2
-# A deep cut gives a steadier measure than the top 10 alone.
-_DEPTH = 30
-_SEARCH_HEAD = 2_048
-_CANDIDATE_ITEMS = 20_000
-_CANDIDATES_PER_SIGNAL = 40
-_USERS_AT_ONCE = 250
-
-
-@dataclass(frozen=True)
-class _Candidates:
-    """A row of items for each validation user; `signals` has every signal's score for each."""
-
-    signals: Array
-    hits: tuple[Array, ...]
-    in_tail: Array
-    answers: Sparse
-
-    def ndcg(self, weights: Array) -> Array:
-        # As one matrix, since NumPy would multiply each user's rows apart.
-        sums = self.signals.reshape(-1, len(SIGNALS)) @ weights[:-1]
-        scores = sums.reshape(self.in_tail.shape) * np.where(self.in_tail, weights[-1], 1)
-        return _ndcg(scores, self.hits, self.answers)
+DEPTH = 10
+# Where the blend starts, and stays when there is nothing to learn from.
+_USUAL_WEIGHTS = {"regression_even": 1.0, "walk_even": 0.3, "again_visits": 1.0}
+_OTHER_WEIGHT = 0.1
+_USUAL_SHARPNESS = 2.0
+_PULL = 0.5
+# With fewer users than this, trees learn mostly noise and validation cannot tell.
+FEWEST_USERS = 300
+_VALIDATION_SHARE = 0.2
+_MOST_TREES, _PATIENCE = 200, 20
+_BOOSTING = {
+    "num_leaves": 16,
+    "learning_rate": 0.1,
+    "min_data_in_leaf": 100,
+    "lambda_l2": 20.0,
+    "feature_fraction": 0.3,
+    "max_bin": 63,
+    "bin_construct_sample_cnt": 50_000,
+    "use_missing": False,
+    "metric": "none",
+    "num_threads": 1,
+    "deterministic": True,
+    "force_col_wise": True,
+    "verbosity": -1,
+}
 
 
 @dataclass(frozen=True)
-class Validation:
-    evidence: Evidence
-    users: Shipped
-    sizes: Mapping[str, int]
+class Lessons:
+    """`sizes`, `answers` and `draws` are by user, and the others by proposed item.
+
+    `gains` is above 0 for an item that was taken. `draws` is a hash of the user, from 0 to 1.
+    """
+
+    sizes: Array
+    answers: Array
+    draws: Array
+    gains: Array
+    log_fans: Array
+    features: Array
 
     @classmethod
-    def of(cls, data: Dataset, min_rating: float, max_events: int) -> "Validation":
-        share, sizes = _VALIDATION_USERS / max(user_count(data), 1), data.vocabulary.sizes
-        columns, by_chance = with_held(data.columns()), by_hash(data.vocabulary, _HELD_SHARE, _SEED)
+    def joined(cls, parts: Sequence[Arrays]) -> "Lessons":
+        return cls(**{name: np.concatenate([p[name] for p in parts], -1) for name in parts[0]})
 
-        def split(users: Histories) -> Batches:
-            is_asked = user_draws(users) < share
-            divided = hold_out(
-                users, lambda u, events: by_chance(u, events) & is_asked[events["user"]]
-            )
-            return [divided.rows(columns)]
+    @property
+    def starts(self) -> Array:
+        return np.cumsum(self.sizes) - self.sizes
 
-        def with_answers(users: Histories) -> Histories:
-            return users.only_users(row_sizes(held_out(users).liked(min_rating)) > 0)
+    def only(self, users: Array) -> "Lessons":
+        rows = spans(self.starts[users], self.sizes[users])
+        by_user = self.sizes[users], self.answers[users], self.draws[users]
+        return Lessons(*by_user, self.gains[rows], self.log_fans[rows], self.features.take(rows, 1))
 
-        def together(batches: Batches) -> Iterator[Arrays]:
-            return ({"rows": u.rows(columns).to_struct_array()} for u in as_one(batches, sizes))
+    def thinned(self, share: float) -> "Lessons":
+        """Keep every hit, and a share of the other items of the users who do not validate."""
+        is_kept = uniform(np.arange(len(self.gains), dtype=np.uint64)) < share
+        is_kept |= (self.gains > 0) | np.repeat(self.draws < _VALIDATION_SHARE, self.sizes)
+        rows, sizes = np.flatnonzero(is_kept), np.add.reduceat(is_kept, self.starts, dtype=int)
+        by_item = self.gains[rows], self.log_fans[rows], self.features.take(rows, 1)
+        return Lessons(sizes, self.answers, self.draws, *by_item)
 
-        histories = data.workspace.cache(data.map_histories(split, histories_schema(columns)))
-        training = replace(data, histories=histories)
-        sample = sample_users(training, share, with_answers)
-        users = data.workspace.ship_from("holding events out", sample, together)
-        return cls(Evidence.of(training, min_rating, max_events), users, sizes)
+    def loss(self, log_scores: Array) -> tuple[float, Array, Array]:
+        """Return the cross-entropy of each user's softmax, and its first two derivatives."""
+        starts, sizes = self.starts, self.sizes
+        shifted = log_scores - np.repeat(np.maximum.reduceat(log_scores, starts), sizes)
+        powers = np.exp(shifted.astype(np.float32))
+        totals, gains = np.add.reduceat(powers, starts), np.add.reduceat(self.gains, starts)
+        expected = powers * np.repeat(gains / totals, sizes)
+        loss = (gains * np.log(totals)).sum(dtype=float) - (self.gains * shifted).sum(dtype=float)
+        return float(loss), expected - self.gains, expected
 
-    def _questions(self) -> tuple[Queries, Sparse, Sparse]:
-        users = Histories(pa.array([], pa.string()), {}, self.sizes)
-        if self.users.blocks():
-            users = Histories.of(pa.RecordBatch.from_struct_array(self.users["rows"]), self.sizes)
-        answers = held_out(users).liked(self.evidence.min_rating)
-        return self.evidence.queries(users), users.seen(), answers
-
-    def rate_regressions(self, grid: Sequence[tuple[float, float]], head_items: int) -> list[float]:
-        """Measure each (ridge, content share), on a smaller head to save time."""
-        queries, seen, answers = self._questions()
-        regression = Regression.of(
-            self.evidence.history(), self.evidence.vectors, min(head_items, _SEARCH_HEAD)
+    def ndcg(self, scores: Array) -> Array:
+        """Measure each user's list, given a positive score for each item."""
+        shape = len(self.sizes), len(scores)
+        matrix = Sparse(
+            (scores, np.arange(len(scores)), np.append(self.starts, len(scores))), shape
         )
-        head = regression.head
-        inputs = queries.items[:, head].astype(np.float32)
-        barred, hits = seen[:, head].toarray() > 0, answers[:, head].toarray().nonzero()
-        return [
-            _ndcg(
-                np.where(barred, -np.inf, inputs @ regression.weights(*point)), hits, answers
-            ).sum()
-            for point in grid
-        ]
-
-    def blend(self, ridge: float, content_share: float, head_items: int) -> dict[str, float]:
-        """Try a grid of weights, and average the ones that the data cannot tell from the best.
-
-        With few users, the single best point of the grid would mostly be luck.
-        """
-        found = self._candidates(ridge, content_share, head_items)
-        spreads = np.sqrt((found.signals**2).sum((0, 1)) / max(found.signals.any(-1).sum(), 1))
-        # A signal that never speaks here may yet speak for a new user's interests.
-        scales = np.where(spreads > 0, inverse(spreads), 1.0)
-        levels = [_RELATIVE_WEIGHTS if spread else _RELATIVE_WEIGHTS[1:2] for spread in spreads[1:]]
-        mixes = [np.array(mix) / sum(mix) * scales for mix in product([1.0], *levels)]
-        tails = _TAIL_WEIGHTS if found.in_tail.any() else _TAIL_WEIGHTS[:1]
-        grid = np.array([[*mix, tail] for mix in mixes for tail in tails])
-        results = np.array([found.ndcg(point) for point in grid])
-
-        shortfalls = results[results.sum(1).argmax()] - results
-        noise = np.median(np.sqrt((shortfalls**2).sum(1)))
-        chances = np.exp(-2 * shortfalls.sum(1) / max(noise, 1e-9))
-        weights = chances @ grid / chances.sum()
-        return {name: float(f"{w:.3g}") for name, w in zip(WEIGHTS, weights, strict=True)}
-
-    def _candidates(self, ridge: float, content_share: float, head_items: int) -> _Candidates:
-        """Score, by every signal, the items that any one signal puts near the top."""
-        queries, seen, answers = self._questions()
-        history, vectors, prior = (
-            self.evidence.history(),
-            self.evidence.vectors,
-            self.evidence.arrays["prior"],
-        )
-        items = most_seen(history, _CANDIDATE_ITEMS)
-        content = scale_rows(vectors.take(items), prior[items]).T.tocsr()
-        regression = Regression.of(history, vectors, head_items).matrix(ridge, content_share)
-        products = [
-            (queries.items, regression[:, items]),
-            (queries.items, Walk(history).matrix(np.unique(queries.items.indices))[:, items]),
-            *((queries.features[name], content) for name in FEATURE_SIGNALS),
-        ]
-        depth = min(_CANDIDATES_PER_SIGNAL, len(items))
-        shape = seen.shape[0], depth * len(SIGNALS)
-        signals = np.zeros((*shape, len(SIGNALS)))
-        is_tail = in_tail(history, head_items)[items]
-        hits, tails = np.zeros(shape, bool), np.zeros(shape, bool)
-        for start in range(0, shape[0] if depth else 0, _USERS_AT_ONCE):
-            rows = slice(start, start + _USERS_AT_ONCE)
-            unseen = seen[rows][:, items].toarray() == 0
-            scores = [(left[rows] @ right).toarray() * unseen for left, right in products]
-            chosen = np.sort(np.hstack([_largest(score, depth) for score in scores]))
-            signals[rows] = np.stack([np.take_along_axis(s, chosen, 1) for s in scores], axis=-1)
-            hits[rows] = np.take_along_axis(answers[rows][:, items].toarray(), chosen, 1) > 0
-            tails[rows] = is_tail[chosen]
-            # An item that several signals chose stands once.
-            signals[rows][np.diff(chosen, prepend=-1) == 0] = 0
-        return _Candidates(signals, hits.nonzero(), tails, answers)
+        listed = Top.of_rows(matrix, DEPTH).entries
+        return ndcg(*np.nonzero(np.append(self.gains, 0)[listed]), self.answers, DEPTH)
 
 
-def choose(
-    data: Dataset, validation: Validation, grid: Sequence[tuple[float, float]], head_items: int
-) -> tuple[float, float]:
-    """Try the grid across the cluster, and return its best point."""
-    tasks = min(data.workspace.cores, len(grid))
-    frame, own = spread_over(data.workspace.spark, range(len(grid)), tasks)
+def fit(task: Task, lessons: Lessons | None, asked: int) -> tuple[Ranker, dict[str, Any]]:
+    """Return the ranker, and how it did. The lessons are of those `asked` who had a hit."""
+    usual = [_USUAL_WEIGHTS.get(name, _OTHER_WEIGHT) for name in task.signals()]
+    ranker = Ranker(tuple(usual), _USUAL_SHARPNESS, 0.0)
+    if lessons is None or not len(lessons.sizes):
+        return ranker, {"ranker": "unfitted blend", "users_learnt_from": 0}
+    is_held = lessons.draws < _VALIDATION_SHARE
+    training, validation = lessons.only(~is_held), lessons.only(is_held)
+    if len(training.sizes):
+        ranker = _fit_blend(ranker, training)
 
-    def rate(batches: Batches) -> Iterator[Arrays]:
-        points = list(own(batches))
-        found = validation.rate_regressions([grid[point] for point in points], head_items)
-        yield {"quality": np.array(found)}
+    def quality(scored: Ranker) -> Array:
+        return validation.ndcg(np.exp(scored.log_scores(validation.features, validation.log_fans)))
 
-    rated = data.workspace.collect_from("choosing the ridge", frame, rate)
-    return grid[int(np.concatenate([block["quality"] for block in rated]).argmax())]
+    results = {"blend": quality(ranker)}
+    if len(training.sizes) >= FEWEST_USERS and (trees := _fit_trees(ranker, training, validation)):
+        results["trees"] = quality(boosted := replace(ranker, trees=trees))
+        # Trees that lower the loss stand, unless their lists are worse by a standard error.
+        lift = results["trees"] - results["blend"]
+        ranker = boosted if lift.sum() >= -np.sqrt((lift**2).sum()) else ranker
+    if task.is_timed:
+        results["trending"] = validation.ndcg(validation.features[task.signals().index(TRENDS[1])])
+    else:
+        results["popular"] = validation.ndcg(validation.log_fans)
+    # Users with no hit among their proposals score 0, and count.
+    share = len(lessons.sizes) / asked
+    means = {name: round(float(r.mean()) * share, 4) for name, r in results.items() if len(r)}
+    return ranker, {
+        "ranker": "trees" if ranker.trees else "blend",
+        "trees": ranker.trees.count("\nTree="),
+        "users_learnt_from": len(training.sizes),
+        "validation": {"users": round(len(validation.sizes) / share), f"ndcg@{DEPTH}": means},
+    }
 
 
-def _largest(scores: Array, count: int) -> Array:
-    return np.argpartition(-scores, count - 1, axis=1)[:, :count]
+def _fit_blend(usual: Ranker, lessons: Lessons) -> Ranker:
+    """Minimise the loss, with a pull toward the usual blend that fades as lessons add up."""
+    # Imported here, because the driver does not need it and it is slow to load.
+    from scipy.optimize import minimize
+
+    start = np.append(np.log([*usual.weights, usual.sharpness]), usual.popularity)
+    shares = np.maximum(lessons.features[: len(usual.weights)], 0)
+
+    def ranker_at(point: Array) -> Ranker:
+        *weights, sharpness = np.exp(point[:-1]).tolist()
+        return Ranker(tuple(weights), sharpness, float(point[-1]))
+
+    def cost(point: Array) -> tuple[float, Array]:
+        ranker = ranker_at(point)
+        blend = ranker.blend(shares)
+        logs = ranker.sharpness * np.log(blend)
+        loss, slopes, _ = lessons.loss(logs + ranker.popularity * lessons.log_fans)
+        by_weight = np.einsum("sr,r", shares, slopes / blend) * ranker.weights * ranker.sharpness
+        gradient = np.append(by_weight, [(slopes * f).sum() for f in (logs, lessons.log_fans)])
+        away = point - start
+        return loss + _PULL * (away**2).sum() / 2, gradient + _PULL * away
+
+    bounds = np.column_stack([start - 6, start + 6])
+    bounds[-2:] = [start[-2] - 2, start[-2] + 1.5], [-2, 2]
+    options = {"maxfun": 40, "ftol": 1e-5}
+    found = minimize(cost, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    return ranker_at(found.x.round(3))
 
 
-def _ndcg(scores: Array, hits: tuple[Array, ...], answers: Sparse) -> Array:
-    """Measure each row of scores, given the (rows, columns) of its hits."""
-    from recspark.ranking.select_kernels import places_of
+def _fit_trees(blend: Ranker, training: Lessons, validation: Lessons) -> str:
+    """Add trees for as long as they lower the loss on the validation users."""
+    # Imported here, because the driver does not need it and it is slow to load.
+    import lightgbm
 
-    rows, columns = hits
-    places = places_of(np.ascontiguousarray(scores), rows, columns, _DEPTH)
-    return ndcg(rows, places, row_sizes(answers), _DEPTH)
+    def dataset(lessons: Lessons) -> Any:
+        start = blend.log_scores(lessons.features, lessons.log_fans)
+        return lightgbm.Dataset(lessons.features.T, lessons.gains, init_score=start)
+
+    if not len(validation.sizes):
+        return ""
+    booster = lightgbm.train(
+        _BOOSTING | {"objective": lambda scores, _: training.loss(scores)[1:]},
+        dataset(training),
+        _MOST_TREES,
+        valid_sets=[dataset(validation)],
+        feval=lambda scores, _: ("loss", validation.loss(scores)[0], False),
+        callbacks=[lightgbm.early_stopping(_PATIENCE, verbose=False)],
+    )
+    return booster.model_to_string()

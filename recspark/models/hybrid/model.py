@@ -1,163 +1,151 @@
 """The hybrid recommender."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import reduce
-from itertools import product
-from operator import add
-from typing import Self, Unpack, cast
+from typing import Any
 
-import numpy as np
 import pyarrow as pa
-import scipy.sparse as sp
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
-from recspark.arrays import Sparse
-from recspark.distributed.blocks import entry_batch
-from recspark.features.likes import item_users
-from recspark.features.vectors import feature_arrays
-from recspark.frames import Batches, spread_over
+from recspark.arrays import Array
+from recspark.errors import ConfigError, DataError
 from recspark.ingest.dataset import Dataset
 from recspark.ingest.histories import Histories
 from recspark.ingest.vocabulary import FEATURES
-from recspark.inputs import LIST_FILTERS
-from recspark.models.base import Frame, Options
-from recspark.models.hybrid.evidence import Evidence, short_vectors
-from recspark.models.hybrid.fitting import CONTENT_SHARES, RIDGES, Validation, choose
-from recspark.models.hybrid.signals import WEIGHTS, Regression, Walk, in_tail
-from recspark.models.index import Index
-from recspark.models.likes import DISLIKE_SHARE
+from recspark.inputs import EVENT_INPUTS, LIST_FILTERS
+from recspark.models.hybrid.counting import LONGEST_HISTORY
+from recspark.models.hybrid.folds import declared
+from recspark.models.hybrid.learning import Learnt, learn, opened
+from recspark.models.hybrid.pairs import pairs_of
+from recspark.models.hybrid.ranker import Ranker
+from recspark.models.hybrid.saving import as_tables, from_tables, saved_settings
+from recspark.models.hybrid.signals import Signals, Task
 from recspark.models.lists import Scorer
-from recspark.models.recommender import EventRecommender, profile_cost
+from recspark.models.recommender import EventRecommender
 from recspark.ranking.candidates import Candidates
 from recspark.ranking.top import Top
-from recspark.settings import setting
+from recspark.settings import flag, setting
 
-_WALK_SOURCES_AT_ONCE = 20_000
+_RETIRED = ("ridge", "content_share", "weights", "max_events")
+_REFUSED = "no longer a setting, and refused"
+# A user's proposed items and their features take as much room as this many list entries for each
+# place in the list.
+_COST_PER_PLACE = 100
 
 
 @dataclass(frozen=True, kw_only=True)
 class Hybrid(EventRecommender):
-    """Recommend from co-occurrence, tags, genres and text together; it needs no settings.
+    """Recommend what each user takes next, from order, co-occurrence, trends and content.
 
-    The score is a weighted sum of five signals. `ridge`, `content_share` and `weights` are fitted
-    on events held out from the input, unless they are given.
+    Sparse signals propose items, and a ranker that is fitted on the input's own last periods
+    orders them. It needs no settings.
     """
 
     command = "recommend hybrid"
     accepts = ("interests", *LIST_FILTERS)
+    uses_time = True
     uses_words = True
 
-    ridge: float | None = setting(None, "the regression's penalty; fitted by default", at_least=1)
-    content_share: float | None = setting(
-        None,
-        "how much content counts in the regression; fitted by default",
-        at_least=0,
-        at_most=100,
-    )
-    weights: dict[str, float] | None = setting(
-        None, f"a weight for each of {', '.join(WEIGHTS)}; fitted by default", at_least=0
-    )
-    head_items: int = setting(6144, "popular items in the regression", at_least=1, at_most=16_384)
-    max_events: int = setting(
-        5_000_000,
-        "about the most events that co-occurrence is learnt from",
-        at_least=1,
-        at_most=40_000_000,
-    )
+    head_items: int = setting(4096, "popular items in the regression", at_least=1, at_most=16_384)
+    ridge: float | None = setting(None, _REFUSED)
+    content_share: float | None = setting(None, _REFUSED)
+    weights: dict[str, float] | None = setting(None, _REFUSED)
+    max_events: int | None = setting(None, _REFUSED)
 
     def conflicts(self) -> Iterator[str]:
-        if self.weights is not None and set(self.weights) != set(WEIGHTS):
-            yield f"weights must name exactly {', '.join(WEIGHTS)}."
-
-    def fit(
-        self,
-        taggings: Frame | None = None,
-        ratings: Frame | None = None,
-        items: Frame | None = None,
-        **options: Unpack[Options],
-    ) -> Self:
-        """Return this model with its fitted settings pinned."""
-        with self._reading(options, taggings=taggings, ratings=ratings, items=items) as (data, _):
-            return self.fitted(data)
-
-    def fitted(self, data: Dataset) -> Self:
-        if None not in (self.ridge, self.content_share, self.weights):
-            return self
-        validation = Validation.of(data, self.like_threshold(data), self.max_events)
-        shares = CONTENT_SHARES if {"taggings", "items"} & set(data.sources) else (0.0,)
-        grid = list(
-            product(
-                RIDGES if self.ridge is None else [self.ridge],
-                shares if self.content_share is None else [self.content_share],
+        yield from super().conflicts()
+        if given := [flag(name) for name in _RETIRED if getattr(self, name) is not None]:
+            yield (
+                f"hybrid no longer takes {', '.join(given)}: it learns from all events, and fits "
+                "a ranker. Remove the setting. To learn once and rank often, save the model."
             )
-        )
-        point = choose(data, validation, grid, self.head_items) if len(grid) > 1 else grid[0]
-        weights = self.weights
-        if weights is None:
-            (found,) = data.workspace.collect_from(
-                "weighing the signals",
-                data.workspace.spark.range(0, 1, 1, 1),
-                lambda _: [
-                    {n: np.array([w]) for n, w in validation.blend(*point, self.head_items).items()}
-                ],
-            )
-            weights = {name: float(found[name][0]) for name in WEIGHTS}
-        return replace(self, ridge=point[0], content_share=point[1], weights=weights)
+
+    def prepared(self, data: Dataset) -> Dataset:
+        if data.saved is not None and not self.event_weights:
+            weights = _settings(data, data.saved)["event_weights"]
+            return EventRecommender.prepared(replace(self, event_weights=weights), data)
+        return super().prepared(data)
+
+    def like_threshold(self, data: Dataset) -> float:
+        # A few users' ratings may not show the whole scale.
+        if data.saved is not None and self.min_rating is None:
+            return float(_settings(data, data.saved)["scale"][0])
+        return super().like_threshold(data)
+
+    def learnt_tables(self, data: Dataset) -> dict[str, DataFrame]:
+        """Return all that is learnt. As `Dataset.saved`, these take the place of learning."""
+        learnt = self._learnt(data)
+        settings = {**learnt.settings, "event_weights": self.event_weights}
+        return as_tables(data, replace(learnt, settings=settings))
+
+    def findings(self, data: Dataset) -> dict[str, Any]:
+        found = {"notes": [], **super().findings(data), **self._learnt(data).settings["findings"]}
+        if data.saved is None:
+            found["notes"] += _notes(found, has_times=data.newest_event() is not None)
+        return found
 
     def scorer(self, data: Dataset) -> Scorer:
-        model, min_rating = self.fitted(data), self.like_threshold(data)
-        weights = cast(dict[str, float], model.weights)
-        evidence = Evidence.of(data, min_rating, self.max_events)
-        counts = feature_arrays(data)["items"]
-        size = counts.sum() + np.minimum(item_users(data), self.head_items).sum()
-        commonness = np.concatenate([item_users(data), counts])
-        targets = model._item_weights(data, evidence)
-        index = Index.of(data.workspace, targets, size, commonness, data.eligible())
+        learnt, scale, vocabulary = self._learnt(data), self.scale(data), data.vocabulary
+        task, ranker = Task(**learnt.settings["task"]), Ranker(**learnt.settings["ranker"])
+        arrays = learnt.arrays
+        # A few users' newest event is no guide to the time, unless it is later than the model.
+        now = data.explicit_as_of or max(data.as_of(), learnt.settings["now"] or 0.0)
 
         def best(users: Histories, candidates: Candidates, k: int) -> Top:
-            asked = evidence.queries(users)
-            features = reduce(add, (weights[name] * q for name, q in asked.features.items()))
-            cited = asked.items - asked.items * users.disliked(DISLIKE_SHARE * min_rating)
-            queries, reasons = (
-                sp.hstack([i, features], format="csr") for i in (asked.items, cited)
+            index, pairs = opened(arrays), pairs_of(users, scale, task.is_timed)
+            own = declared(users) @ index["feature_map"]
+            return Signals(task, index, pairs, own.sorted_indices(), now).ranked(
+                ranker, candidates, k
             )
-            return index.top(queries, k, candidates, reasons)
 
-        reads = ("ratings", "events", "tag_uses", "interest_tags", "interest_genres")
-        return Scorer(best, ("item", *FEATURES), reads, cost=profile_cost)
+        def labels() -> dict[str, pa.Array]:
+            features = {kind: opened(arrays)[kind] for kind in FEATURES}
+            return (
+                vocabulary.reasons(["item"]) | features | vocabulary.reasons(["trending", "again"])
+            )
 
-    def _item_weights(self, data: Dataset, evidence: Evidence) -> DataFrame:
-        """For each item: what every other item adds to its score, then its vector."""
-        items, spark = data.size("item"), data.workspace.spark
-        weights, point = cast(dict[str, float], self.weights), (self.ridge, self.content_share)
-        walkers = max(min(data.workspace.cores - 1, items // _WALK_SOURCES_AT_ONCE), 1)
-        tasks, own = spread_over(spark, range(walkers + 1), walkers + 1)
+        reads = (*EVENT_INPUTS, "tag_uses", "interest_tags", "interest_genres")
+        return Scorer(best, reads=reads, cost=_cost, labels=labels, fans=learnt.fans)
 
-        def between_items(task: int) -> Iterator[Sparse]:
-            history = evidence.history()
-            if task == walkers:
-                regression = Regression.of(history, evidence.vectors, self.head_items)
-                yield weights["regression"] * regression.matrix(*cast(tuple[float, float], point))
-                return
-            walk, sources = Walk(history), np.unique(history.indices)[task::walkers]
-            for start in range(0, len(sources), _WALK_SOURCES_AT_ONCE):
-                yield weights["walk"] * walk.matrix(sources[start : start + _WALK_SOURCES_AT_ONCE])
+    def _learnt(self, data: Dataset) -> Learnt:
+        if (saved := data.saved) is None:
+            choices = self.scale(data), self.repeats, self.head_items
+            return data.once(("hybrid", *choices), lambda: learn(data, *choices))
+        settings = _settings(data, saved)
+        if (repeats := settings["task"]["repeats"]) != self.repeats:
+            raise ConfigError(
+                f"the model was fitted for {flag('repeats', value=repeats)}. Give that setting, "
+                f"or save another model with {flag('repeats', value=self.repeats)}."
+            )
+        has_events = any(data.reading.summaries[k].rows for k in EVENT_INPUTS if k in data.sources)
+        if settings["task"]["is_timed"] and has_events and data.newest_event() is None:
+            raise DataError("the model was fitted on times, and the input has none. Give them.")
+        return data.once("saved hybrid", lambda: from_tables(data, saved, settings))
 
-        def entries(batches: Batches) -> Iterator[pa.RecordBatch]:
-            for task in own(batches):
-                for steps in between_items(task):
-                    yield entry_batch(steps.T, "item", "feature", "weight")
 
-        def scaled(batches: Batches) -> Iterator[pa.RecordBatch]:
-            tails = np.where(in_tail(evidence.history(), self.head_items), weights["tail"], 1.0)
-            for batch in batches:
-                item, feature, weight = (column.to_numpy() for column in batch.columns[:3])
-                priors = np.where(feature >= items, evidence.arrays["prior"][item], 1.0)
-                yield batch.set_column(2, "weight", pa.array(weight * priors * tails[item]))
+def _settings(data: Dataset, saved: Mapping[str, DataFrame]) -> dict[str, Any]:
+    return data.once("saved settings", lambda: saved_settings(data, saved))
 
-        steps = tasks.mapInArrow(entries, "item int, feature int, weight double")
-        content = short_vectors(data).withColumn("feature", F.col("feature") + items)
-        both = steps.withColumn("is_reason", F.lit(True)).union(content)
-        return both.mapInArrow(scaled, both.schema)
+
+def _cost(users: Histories, k: int) -> Array:
+    return _COST_PER_PLACE * max(k, 10) + 4 * users.events_by_user(*EVENT_INPUTS)
+
+
+def _notes(found: Mapping[str, Any], has_times: bool) -> Iterator[str]:
+    if has_times and found["predicts"] != "what comes next":
+        yield "too few users came back in the latest periods, so times are not used"
+    if found["ranker"] != "trees":
+        yield (
+            f"with {found['users_learnt_from']:,} users to learn from, trees do not help, "
+            "so a blend of the signals orders the lists"
+        )
+    if found["long_histories"]:
+        yield (
+            f"{found['long_histories']:,} users have more than {LONGEST_HISTORY:,} items, and "
+            "only that many of each count toward what is taken together"
+        )
+    if found["user_groups"] > 1:
+        yield (
+            f"counts were added up from {found['user_groups']} groups of users, each of which "
+            f"gave an item's {found['neighbours_kept']} best neighbours"
+        )

@@ -1,7 +1,8 @@
-"""The hybrid's signals, as array code. Each is linear, so their blend is one sparse product."""
+"""The signals: each proposes a few items for a user, and scores those that the others propose."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from operator import add
 
 import numpy as np
 import scipy.sparse as sp
@@ -10,166 +11,246 @@ from recspark.arrays import (
     Array,
     Sparse,
     inverse,
-    parts_of,
-    row_shares,
-    row_sizes,
     scale_columns,
     scale_rows,
-    sparse,
     unit_rows,
 )
-from recspark.distributed.blocks import ShippedMatrix
-from recspark.features.vectors import UserWeighting
-from recspark.ingest.histories import Histories
+from recspark.distributed.encoding import Arrays
+from recspark.ingest.events import Events
+from recspark.ingest.values import DAY
+from recspark.models.hybrid.counting import compact, largest
+from recspark.models.hybrid.item_side import FEATURES_KEPT, TABLES, TRENDS, weighed
+from recspark.models.hybrid.pairs import user_starts
+from recspark.models.hybrid.ranker import Ranker
 from recspark.ranking.candidates import Candidates
-from recspark.ranking.product import Tile, tiles_of, top_products
-from recspark.ranking.top import best_first, strongest
+from recspark.ranking.top import REASONS, Top
 
-FEATURE_SIGNALS = ("content", "rare_content", "own_tags")
-SIGNALS = ("regression", "walk", *FEATURE_SIGNALS)
-# Items beyond the regression's head lack its share of the score; `tail` scales the rest for them.
-WEIGHTS = (*SIGNALS, "tail")
-# These bound the cost of a user, whatever the size of the catalogue.
-FEATURES_KEPT = 64
-_REGRESSION_WEIGHTS_KEPT = 512
-_WALK_NEIGHBOURS_KEPT = 100
-
-# Choosing to rate an item says something, even when the rating is no like.
-_MERELY_SEEN = 0.25
-# The fourth root of a count is the one tempering used throughout.
-_TEMPER = 0.25
-
-
-def strengths(users: Histories, min_rating: float) -> Sparse:
-    return _MERELY_SEEN * users.seen() + (1 - _MERELY_SEEN) * users.liked(min_rating)
-
-
-def most_seen(history: Sparse, count: int) -> Array:
-    """Return, in the order of their codes, the items with the most users."""
-    users = np.bincount(history.indices, minlength=history.shape[1])
-    return np.sort(best_first(users, users > 0)[:count])
-
-
-def in_tail(history: Sparse, head_items: int) -> Array:
-    """Mark the items that have users, but too few to be in the regression."""
-    marks = np.zeros(history.shape[1], bool)
-    marks[history.indices] = True
-    marks[most_seen(history, head_items)] = False
-    return marks
-
-
-def popularity_prior(fans: Array) -> Array:
-    return (1.0 + fans) ** _TEMPER
+# Each signal is a table and a weighting of the history, with the number of items that it proposes.
+_ALWAYS = {
+    ("regression", "even"): 40,
+    ("walk", "even"): 30,
+    ("near", "even"): 20,
+    ("two_steps", "even"): 10,
+}
+_WITH_TIMES = {
+    ("regression", "fading"): 20,
+    ("regression", "recent"): 0,
+    ("walk", "recent"): 10,
+    ("next", "fading"): 20,
+    ("next", "recent"): 30,
+    ("next", "last"): 20,
+    ("previous", "recent"): 0,
+    ("previous", "last"): 0,
+    ("near", "fading"): 20,
+    ("near", "recent"): 20,
+    ("near", "last"): 0,
+    ("two_steps", "recent"): 20,
+}
+_WITH_REPEATS = {("again", "visits"): 40, ("again", "fading"): 40}
+_CONTENT = {("content", "even"): 10, ("content", "rare"): 20, ("content", "own_tags"): 20}
+_CONTENT_WITH_TIMES = {("content", "recent"): 20, ("content", "last"): 10}
+_TRENDING_DEPTH = 25
+_FEATURES_PROPOSING = 16
+_LEAST_WEIGHT = 0.01
+_SOURCES = (*TABLES, "again", "content")
 
 
 @dataclass(frozen=True)
-class Queries:
-    """The user's side of the signals: over items, and over tags, genres and words."""
+class Task:
+    """What is predicted: with times or without, and under which setting of `repeats`."""
 
-    items: Sparse
-    features: dict[str, Sparse]
+    is_timed: bool
+    repeats: str
 
-    @classmethod
-    def of(
-        cls,
-        users: Histories,
-        min_rating: float,
-        vectors: ShippedMatrix,
-        weighting: UserWeighting,
-        rarity: Array,
-    ) -> "Queries":
-        history = strengths(users, min_rating)
-        liked = unit_rows(vectors.combine(users.liked(min_rating)))
-        own = weighting(users.tag_profiles(), users.interests("genre"))
-        liked, own = strongest(liked, FEATURES_KEPT), strongest(own, FEATURES_KEPT)
-        features = {
-            "content": liked,
-            "rare_content": scale_columns(liked, rarity),
-            "own_tags": scale_columns(own, rarity),
-        }
-        return cls(scale_rows(history, inverse(np.sqrt(row_sizes(history)))), features)
+    def depths(self) -> dict[tuple[str, str], int]:
+        found = _ALWAYS | _CONTENT | (_WITH_REPEATS if self.repeats != "never" else {})
+        return found | (_WITH_TIMES | _CONTENT_WITH_TIMES if self.is_timed else {})
+
+    def signals(self) -> list[str]:
+        return [*map("_".join, self.depths()), *(TRENDS if self.is_timed else ())]
 
 
 @dataclass(frozen=True)
-class Regression:
-    """EASE (Steck, 2019): each popular item as a ridge regression on the others.
+class Proposals:
+    """User u's items are from `starts[u]`. `features` has a row for each, `shares` coming first.
 
-    Tags, genres and words join in as further users, with a weight of `content_share`.
+    A share is a signal's score over its best for the user; `scales` has 1 / that best.
     """
 
-    head: Array
-    items: int
-    user_gram: Array
-    content_gram: Array
-
-    @classmethod
-    def of(cls, history: Sparse, vectors: ShippedMatrix, head_items: int) -> "Regression":
-        head = most_seen(history, head_items)
-        sizes = row_sizes(history)
-        mean_size = history.nnz / max(np.count_nonzero(sizes), 1)
-        tempered = scale_rows(history, (mean_size * inverse(sizes)) ** _TEMPER)
-        by_item = tempered.T.tocsr()[head]
-        content = scale_rows(vectors.take(head), np.sqrt(row_sizes(by_item)))
-        return cls(head, history.shape[1], _gram(by_item), _gram(content))
-
-    def weights(self, ridge: float, content_share: float) -> Array:
-        """Return B, where B[i, j] is what having head item i adds to the score of head item j."""
-        # Imported here, because the driver does not need it and it is slow to load.
-        from scipy.linalg import lapack
-
-        gram = self.user_gram + np.float32(content_share) * self.content_gram
-        if not len(gram):
-            return gram
-        gram[np.diag_indices_from(gram)] += ridge
-        factor, failed = lapack.spotrf(gram.T, overwrite_a=True)
-        if failed:
-            raise FloatingPointError(f"ridge {ridge:g} is too small for this data; raise it")
-        upper = lapack.spotri(factor, overwrite_c=True)[0]
-        weights: Array = upper + upper.T
-        weights /= -np.diag(upper)
-        np.fill_diagonal(weights, 0)
-        return weights
-
-    def matrix(self, ridge: float, content_share: float) -> Sparse:
-        """Return each item's largest weights, over all items."""
-        weights = self.weights(ridge, content_share)
-        sizes = np.abs(weights)
-        cut = max(len(weights) - _REGRESSION_WEIGHTS_KEPT, 0)
-        floors = np.partition(sizes, cut, axis=1)[:, cut : cut + 1] if cut else 0
-        rows, columns = np.nonzero((sizes >= floors) & (sizes > 0))
-        return sparse(
-            self.head[rows], self.head[columns], (self.items,) * 2, weights[rows, columns]
-        )
-
-
-def _gram(rows: Sparse) -> Array:
-    from recspark.ranking.gram_kernels import add_lower_gram
-
-    gram = np.zeros((rows.shape[0],) * 2, np.float32)
-    add_lower_gram(*parts_of(rows), *parts_of(rows.T.tocsr()), gram)
-    return gram
+    starts: Array
+    items: Array
+    features: Array
+    scales: Array
 
 
 @dataclass(frozen=True)
-class Walk:
-    """The chance of stepping item → user → item, for all items."""
+class Signals:
+    """The signals of some users. `declared` counts their own tags and interests, by feature."""
 
-    history: Sparse
+    task: Task
+    index: Arrays
+    pairs: Events
+    declared: Sparse
+    now: float
+
+    def ranked(self, ranker: Ranker, candidates: Candidates, k: int) -> Top:
+        found = self.propose(candidates, k)
+        logs = ranker.log_scores(found.features, self.index["facts"][0][found.items])
+        scores = np.exp(logs.clip(-100, 100)), found.items, found.starts
+        shape = len(candidates), len(candidates.eligible)
+        top = Top.of_rows(Sparse(scores, shape), k, explained=True)
+        self._explain(top, found.scales, np.array(ranker.weights))
+        return top
+
+    def propose(self, candidates: Candidates, k: int) -> Proposals:
+        from recspark.ranking.signal_kernels import dots, propose
+
+        index, signals = self.index, self.task.depths()
+        candidates = replace(candidates, eligible=candidates.eligible & index["is_welcome"])
+        queries = sp.vstack([self._query(*signal) for signal in signals], format="csr")
+        depths = np.array([depth and max(depth, k) for depth in signals.values()])
+        had = self._by_item(np.full(len(self.pairs), self.task.repeats == "never"))
+        given = self._trending(candidates, max(_TRENDING_DEPTH, k))
+        room = int(depths.sum()) + given.shape[1]
+        sides = _parts(queries), _parts(index["links"]), depths, _parts(had)
+        starts, items, scores, bests = propose(*sides, candidates.arrays(), given, room)
+        scores = np.ascontiguousarray(scores.T)
+        vectors, sizes, scales = index["vectors"], np.diff(starts), inverse(bests)
+        shares = np.repeat(scales.astype(np.float32), sizes, axis=1)
+        for row, (source, weighting) in enumerate(signals):
+            if source == "content":
+                # A feature proposes only some of its items, so the sums so far are partial.
+                profiles = _parts(self._profiles[weighting])
+                scores[row] = dots(profiles, _parts(vectors), starts, items, vectors.shape[1])
+                shares[row] *= index["priors"][items]
+        shares *= scores
+        facts = index["facts"][: None if self.task.is_timed else 3].take(items, axis=1)
+        trends = index["trends"][: None if self.task.is_timed else 0].take(items, axis=1)
+        rows = [shares, trends, scores, facts, np.repeat(self._user_facts(), sizes, axis=1)]
+        if self.task.repeats != "never":
+            rows.append(self._repeat_facts(starts, items))
+        return Proposals(starts, items, np.concatenate(rows, dtype=np.float32), scales)
+
+    def _explain(self, top: Top, scales: Array, weights: Array) -> None:
+        """Give each entry the largest terms of its blend, which has these `weights`.
+
+        Reasons are numbered through the items, the features, `trending`, and the items again.
+        """
+        from recspark.ranking.signal_kernels import cite_features, cite_items
+
+        index, pairs, signals = self.index, self.pairs, self.task.depths()
+        items, width = index["vectors"].shape
+        by_table, profiles = np.zeros((len(_SOURCES) - 1, len(pairs)), np.float32), []
+        for (source, weighting), scale, weight in zip(signals, scales, weights, strict=False):
+            if source == "content":
+                profiles.append(scale_rows(self._profiles[weighting], weight * scale))
+            else:
+                terms = self._weightings[weighting] * (weight * scale)[pairs["user"]]
+                by_table[_SOURCES.index(source)] += terms * ~pairs["disliked"]
+        terms = np.zeros(top.reasons.shape, np.float32)
+        cited = top.entries, top.reasons, terms
+        history = self._starts, pairs["item"], np.ascontiguousarray(by_table[:-1].T)
+        cite_items(*history, _parts(index["links"]), items, *cited)
+        sides = _parts(reduce(add, profiles)), _parts(index["vectors"])
+        cite_features(*sides, index["is_reason"], index["priors"], width, *cited)
+
+        listed = np.maximum(top.entries, 0)
+        trends = weights[len(signals) :]
+        trending = sum(w * trend[listed] for w, trend in zip(trends, index["trends"], strict=False))
+        again = self._of_pairs(np.arange(len(listed))[:, None], listed, by_table[-1])
+        terms = np.dstack([terms, trending + np.zeros(listed.shape), again])
+        reasons = np.dstack([top.reasons, listed * 0 + items + width, listed + items + width + 1])
+        reasons[(terms <= 0) | (top.entries < 0)[:, :, None]] = -1
+        order = np.argsort(-terms, axis=2, kind="stable")[:, :, :REASONS]
+        top.reasons[:] = np.take_along_axis(reasons, order, axis=2)
 
     @cached_property
-    def _by_item(self) -> Sparse:
-        return self.history.T.tocsr()
+    def _starts(self) -> Array:
+        return user_starts(self.pairs, self.declared.shape[0])
 
     @cached_property
-    def _tiles(self) -> list[Tile]:
-        arrivals = scale_columns(self._by_item, inverse(row_sizes(self.history)))
-        return tiles_of(np.arange(arrivals.shape[0]), arrivals)
+    def _weightings(self) -> dict[str, Array]:
+        pairs = self.pairs
+        back, strength = pairs["back"], pairs["strength"]
+        found = {"even": np.ones(len(pairs)), "fading": 1 / (1.0 + back)}
+        found |= {"recent": 0.6**back, "last": 0.1**back}
+        for name, weights in found.items():
+            weights[weights < _LEAST_WEIGHT] = 0
+            totals = np.bincount(pairs["user"], weights)
+            found[name] = strength * weights / np.sqrt(totals)[pairs["user"]]
+        return found | {"visits": strength * (pairs["visits"] + found["fading"])}
 
-    def matrix(self, sources: Array) -> Sparse:
-        """Return the best steps from some items, in a matrix over all items."""
-        items = self.history.shape[1]
-        departures = row_shares(self._by_item[sources])
-        chosen = sparse(np.arange(len(sources)), sources, (len(sources), items))
-        others = Candidates.all_but(sources, items)
-        top = top_products(departures, self._tiles, _WALK_NEIGHBOURS_KEPT, others)
-        return sp.csr_array(chosen.T @ top.matrix(items))
+    @cached_property
+    def _profiles(self) -> dict[str, Sparse]:
+        vectors, rarity = self.index["vectors"], self.index["rarity"]
+
+        def profile(weighting: str) -> Sparse:
+            liked = self._by_item(self._weightings[weighting] * self.pairs["liked"])
+            return largest(unit_rows(liked @ vectors), FEATURES_KEPT)
+
+        found = {
+            name: profile(name)
+            for name in ("even", "recent", "last")[: 3 if self.task.is_timed else 1]
+        }
+        own = largest(weighed(self.declared, self.index["idf"]), FEATURES_KEPT)
+        rare = {"rare": found["even"], "own_tags": own}
+        return found | {name: scale_columns(plain, rarity) for name, plain in rare.items()}
+
+    def _by_item(self, weights: Array) -> Sparse:
+        kept = np.flatnonzero(weights)
+        starts, items = np.searchsorted(kept, self._starts), self.pairs["item"][kept]
+        return compact(starts, items, weights[kept], len(self.index["fans"]))
+
+    def _query(self, source: str, weighting: str) -> Sparse:
+        """Return each user's weights for the rows of `links`."""
+        if source == "content":
+            own = largest(self._profiles[weighting], _FEATURES_PROPOSING)
+        else:
+            own = self._by_item(self._weightings[weighting])
+        first = _SOURCES.index(source) * len(self.index["fans"])
+        return compact(own.indptr, own.indices + first, own.data, self.index["links"].shape[0])
+
+    def _trending(self, candidates: Candidates, depth: int) -> Array:
+        """Propose what is popular lately, to the users who have a history."""
+        if not self.task.is_timed:
+            return np.zeros((len(candidates), 0), np.int32)
+        lists = [Top.of_list(self.index[n], candidates, depth) for n in ("trending", "steady")]
+        entries = np.hstack([top.entries for top in lists])
+        entries[np.diff(self._starts) == 0] = -1
+        return entries
+
+    def _user_facts(self) -> Array:
+        """The size of a history; the days since its last and first times; the times between."""
+        pairs, starts = self.pairs, self._starts
+        facts = [np.diff(starts)]
+        if self.task.is_timed:
+            days = np.append((self.now - pairs["time"]) / DAY, 0)
+            newest, oldest = starts[:-1], starts[1:] - 1
+            facts += [days[newest], days[oldest], np.append(pairs["back"], 0)[oldest]]
+            facts.append(np.bincount(pairs["user"], pairs["back"] == 0, len(newest)))
+        return np.array(facts, np.float32) * (facts[0] > 0)
+
+    def _repeat_facts(self, starts: Array, items: Array) -> Array:
+        """How often the user has had each item, how long ago, and whether it is due."""
+        pairs, users = self.pairs, np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+        moments = np.append(pairs["back"], 0)[self._starts[1:] - 1][pairs["user"]] + 1
+        visits, idle = pairs["visits"], 1 + (self.now - pairs["time"]) / DAY
+        since_first = 1 + (self.now - pairs["first"]) / DAY
+        usual_gap = (since_first - idle) * inverse(visits - 1.0)
+        facts = [visits, visits / moments, pairs["strength"]]
+        if self.task.is_timed:
+            facts += [1 / idle, visits / (since_first + 30), idle * inverse(usual_gap)]
+        return self._of_pairs(users, items, np.array(facts, np.float32))
+
+    def _of_pairs(self, users: Array, items: Array, values: Array) -> Array:
+        """Look up, on the last axis, the values of some (user, item); a missing pair has 0."""
+        keys = np.append(self.pairs.pair_keys(), 2**62)
+        order, wanted = np.argsort(keys), users.astype(np.int64) << 32 | items
+        at = order[np.searchsorted(keys, wanted, sorter=order)]
+        padded = np.concatenate([values, np.zeros((*values.shape[:-1], 1), values.dtype)], -1)
+        return padded[..., np.where(keys[at] == wanted, at, -1)]
+
+
+def _parts(matrix: Sparse) -> tuple[Array, Array, Array]:
+    found = compact(matrix.indptr, matrix.indices, matrix.data, matrix.shape[1])
+    return found.indptr, found.indices, found.data

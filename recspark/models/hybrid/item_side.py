@@ -1,0 +1,146 @@
+"""From counts to what the hybrid knows of items: their neighbours, vectors and statistics."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from recspark.arrays import (
+    Array,
+    Sparse,
+    entry_rows,
+    inverse,
+    row_sizes,
+    scale_columns,
+    scale_rows,
+    slices_within,
+    unit_rows,
+    values_at,
+    with_values,
+)
+from recspark.distributed.encoding import Arrays
+from recspark.models.hybrid.counting import HALF_LIVES, compact, gram_of, largest
+from recspark.models.hybrid.pairs import TEMPER
+from recspark.ranking.top import best_first
+
+TABLES = ("regression", "walk", "two_steps", "next", "previous", "near")
+TRENDS = tuple(f"trend_{days}" for days in HALF_LIVES)
+STATISTICS = ("users", "fans", "dislikes", "returns", "age", *TRENDS)
+FEATURES_KEPT = 64
+_REGRESSION_WEIGHTS_KEPT = 300
+# Two steps go through this many neighbours each.
+_STEP_WIDTH = 24
+_ITEMS_AT_ONCE = 20_000
+# A feature proposes only this many of its items.
+_POSTINGS_KEPT = 100
+RIDGE = 200.0
+_CONTENT_SHARE = 0.3
+
+
+def weighed(counts: Sparse, idf: Array) -> Sparse:
+    """Weigh counts of tags as `features.vectors` weighs an item's."""
+    return unit_rows(scale_columns(with_values(counts, 1 + np.log(counts.data)), idf))
+
+
+def learn(counts: Arrays, catalogue: Arrays, head: Array, most: int) -> Arrays:
+    """Return `TABLES` and `STATISTICS`, the items' vectors, and the features' weights."""
+    users, items = counts["users"], len(counts["users"])
+    learnt: dict[str, Any] = {name: counts.get(name, np.zeros(items)) for name in STATISTICS}
+    learnt |= _content(counts, catalogue)
+    content = scale_rows(learnt["vectors"][head], np.sqrt(_CONTENT_SHARE * users[head]))
+    tables = dict.fromkeys(TABLES, Sparse((items, items)))
+    tables["regression"] = _regression(counts["gram"], content, head, items)
+    tables["walk"] = scale_rows(counts["walk"], inverse(users))
+    together = counts["walk"]
+    if "next" in counts:
+        for name in ("next", "previous"):
+            tables[name] = with_values(counts[name], np.log1p(counts[name].data))
+        together = counts["next"] + counts["previous"]
+    degrees = inverse(np.sqrt(together.sum(1)))
+    near = scale_columns(scale_rows(together, degrees), degrees)
+    tables["near"] = near
+    tables["two_steps"] = _two_steps(largest(near, _STEP_WIDTH), most)
+    kept = dict.fromkeys(TABLES, most) | {"regression": _REGRESSION_WEIGHTS_KEPT}
+    return learnt | {name: largest(tables[name], kept[name]) for name in TABLES}
+
+
+def indexed(learnt: Arrays) -> Arrays:
+    """Lay out what was learnt for ranking.
+
+    `links` has a row for each item in each of `TABLES`, then one that leads from each item to
+    itself, and then one for each feature.
+    """
+    fans, vectors = learnt["fans"], learnt["vectors"]
+    priors = ((1.0 + fans) ** TEMPER).astype(np.float32)
+    postings = largest(scale_rows(vectors, priors).T.tocsr(), _POSTINGS_KEPT)
+    itself = sp.eye_array(len(fans), dtype=np.float32, format="csr")
+    links = sp.vstack([*(learnt[name] for name in TABLES), itself, postings], format="csr")
+    # Shares of the best, which mean the same in a fold as in the whole input.
+    trends = {name: learnt[name] / (learnt[name].max(initial=0) or 1) for name in TRENDS}
+    per_user = inverse(learnt["users"])
+    facts = [
+        np.log1p(fans),
+        fans * per_user,
+        learnt["returns"] / (learnt["users"] + 5),
+        learnt["age"],
+        *(trends[name] * per_user for name in TRENDS[1:3]),
+        trends[TRENDS[0]] * inverse(trends[TRENDS[2]]),
+        trends[TRENDS[1]] * inverse(trends[TRENDS[3]]),
+    ]
+    return {name: value for name, value in learnt.items() if name not in TABLES} | {
+        "links": links,
+        "priors": priors,
+        # An item that some dislike and nobody likes is left to the fill.
+        "is_welcome": (fans > 0) | (learnt["dislikes"] == 0),
+        "trends": np.array(list(trends.values()), np.float32),
+        "trending": best_first(trends[TRENDS[1]], fans > 0),
+        "steady": best_first(trends[TRENDS[2]], fans > 0),
+        "facts": np.array(facts, np.float32),
+    }
+
+
+def penalties(sizes: Array) -> Array:
+    """Return each item's ridge. Its second term keeps the matrix invertible in 32 bits."""
+    return RIDGE + 0.01 * sizes
+
+
+def _content(counts: Arrays, catalogue: Arrays) -> dict[str, Any]:
+    """Join the tags that users gave each item to its vector from the catalogue."""
+    tags, described = counts["tags"], catalogue["vectors"]
+    both = tags + described
+    holders = np.bincount(both.indices, minlength=both.shape[1])
+    idf = np.log1p(np.count_nonzero(row_sizes(both)) * inverse(holders))
+    vectors = largest(unit_rows(weighed(tags, idf) + described).sorted_indices(), FEATURES_KEPT)
+    return {
+        "vectors": vectors,
+        "is_reason": values_at(catalogue["unspoken"], entry_rows(vectors), vectors.indices) == 0,
+        "idf": idf,
+        # A tag is as common as its uses, and a genre or word as the items that have it.
+        "rarity": inverse(np.sqrt(np.maximum(counts["tag_uses"], holders))),
+    }
+
+
+def _regression(user_gram: Array, content: Sparse, head: Array, items: int) -> Sparse:
+    """EASE (Steck, 2019): each popular item as a ridge regression on the others.
+
+    Tags, genres and words join in as further users.
+    """
+    # Imported here, because the driver does not need it and it is slow to load.
+    from scipy.linalg import lapack
+
+    if not (size := len(head)):
+        return Sparse((items, items))
+    gram = gram_of(content)
+    gram += user_gram
+    gram[np.diag_indices(size)] += penalties(gram.diagonal())
+    upper = lapack.spotri(lapack.spotrf(gram.T, overwrite_a=True)[0], overwrite_c=True)[0]
+    weights = np.add(upper, upper.T, order="C")
+    weights /= -np.diag(upper)
+    np.fill_diagonal(weights, 0)
+    starts = size * np.searchsorted(head, np.arange(items + 1))
+    return compact(starts, np.tile(head, size), weights.ravel(), items)
+
+
+def _two_steps(steps: Sparse, most: int) -> Sparse:
+    parts = slices_within(np.ones(steps.shape[0]), _ITEMS_AT_ONCE)
+    return sp.vstack([largest(steps[rows] @ steps, most) for rows in parts], format="csr")
