@@ -24,11 +24,18 @@ class Graph(TagRecommender, WalkSettings):
 
     def scorer(self, data: Dataset) -> Scorer:
         graph, tolerance = TagGraph.of(data), self.tolerance_for(data)
+        hubs = graph.hubs(data, ITEMS, self.damping, tolerance)
 
         def best(users: Histories, candidates: Candidates, k: int) -> Top:
             seeds = self.damping * first_steps(users)
             return graph.walker().top(
-                seeds, ITEMS, k, candidates, damping=self.damping, tolerance=tolerance
+                seeds,
+                ITEMS,
+                k,
+                candidates,
+                damping=self.damping,
+                tolerance=tolerance,
+                hubs=hubs.blocks(),
             )
 
         return Scorer(best, ("tag",), reads=EDGE_TABLES)

@@ -24,10 +24,10 @@ from recspark.features.catalogue import has_catalogue_tags
 from recspark.features.explode import array_of
 from recspark.features.likes import user_count
 from recspark.features.tags import item_tag_count, item_tags, liked_uses, user_tag_counts
-from recspark.frames import Batches, numbered
+from recspark.frames import Batches, numbered, spread_over
 from recspark.ingest.dataset import Dataset
 from recspark.ingest.histories import Histories
-from recspark.ranking.walk import Walker, edge_arrays
+from recspark.ranking.walk import HUBS_PER_BLOCK, Walker, edge_arrays
 from recspark.settings import Settings, setting
 
 # Every executor maps the whole graph from its disk: up to 48 bytes for each use of a tag.
@@ -35,7 +35,9 @@ MAX_USES = 200_000_000
 EDGE_TABLES = ("tag_uses", "liked_items", "liked_tags")
 # The default tolerance keeps the work for all users together about level, within these bounds.
 _TOLERANCE_PER_USER = 2e-10
-_TIGHTEST, _LOOSEST = 1e-10, 1e-5
+_TIGHTEST, _LOOSEST = 1e-10, 2e-5
+# Below this tolerance, the walk itself finds the hubs' chances more exactly than solving does.
+_HUBS_FROM, _HUBS = 1e-6, 64
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,6 +102,18 @@ class TagGraph:
         what, own = "building the graph", in_pieces(users, from_users)
         shipped = data.workspace.ship_from(what, blocks, from_others, own)
         return cls(shipped, (0, items, first_user, first_user + count))
+
+    def hubs(self, data: Dataset, side: int, damping: float, tolerance: float) -> Shipped:
+        """Ship the chances at a side's hubs. Each block of them is a task."""
+        if tolerance < _HUBS_FROM:
+            return Shipped(None)
+        firsts = range(0, _HUBS, HUBS_PER_BLOCK)
+        tasks, read = spread_over(data.workspace.spark, firsts, len(firsts))
+
+        def solve(batches: Batches) -> Iterator[Arrays]:
+            return (self.walker().hub_chances(side, first, damping) for first in read(batches))
+
+        return data.workspace.ship_from("solving for the hubs", tasks, solve)
 
     def walker(self) -> Walker:
         return _open(self)

@@ -8,6 +8,7 @@ from recspark.arrays import Array
 from recspark.compiled import kernel
 from recspark.ranking.candidate_kernels import admits
 from recspark.ranking.select_kernels import offer, threshold
+from recspark.ranking.walk import HUB_WHOLE
 
 # Mass is a whole number of these parts, so that sums do not depend on their order.
 _WHOLE = 2.0**60
@@ -24,6 +25,8 @@ def walk_all(
     seed_starts: Array,
     seeds: Array,
     seed_masses: Array,
+    hubs: Array,
+    hub_shares: Array,
     candidates: tuple[Array, ...],
     target: int,
     damping: float,
@@ -38,6 +41,9 @@ def walk_all(
     waiting, visits = np.zeros(nodes, np.int64), np.zeros(nodes, np.int64)
     queues, visited = np.empty(nodes + _SIDES, np.int32), np.empty(nodes, np.int32)
     volumes = np.array([degrees[sides[s] : sides[s + 1]].sum() for s in range(_SIDES)])
+    is_hub = np.zeros(nodes, np.bool_)
+    is_hub[hubs] = True
+    by_degree = baseline / volumes.sum()
     for row in range(len(entries)):
         # Each side queues in its own stretch of `queues`, which has one place to spare.
         ends = sides[:_SIDES] + np.arange(_SIDES)
@@ -64,13 +70,14 @@ def walk_all(
         haze = own / volumes
 
         best, best_scores = entries[row], scores[row]
+        for at, node in enumerate(hubs):
+            score, entry = hub_shares[row, at] - by_degree * degrees[node], node - sides[target]
+            if score >= threshold(best_scores) and admits(candidates, row, entry):
+                offer(best, best_scores, entry, score)
         for node in visited[:count]:
-            if sides[target] <= node < sides[target + 1]:
+            if sides[target] <= node < sides[target + 1] and not is_hub[node]:
                 share = (1 - damping) * (visits[node] + haze[target] * degrees[node]) / _WHOLE
-                score, entry = (
-                    share - baseline * degrees[node] / volumes.sum(),
-                    node - sides[target],
-                )
+                score, entry = share - by_degree * degrees[node], node - sides[target]
                 if score >= threshold(best_scores) and admits(candidates, row, entry):
                     offer(best, best_scores, entry, score)
         if reasons.shape[2]:
@@ -148,3 +155,46 @@ def _explain(
             flow = (visits[node] / degrees[node] + haze) * edges[edge + 1]
             if flow >= threshold(flows):
                 offer(reasons, flows, node - sides[1], flow)
+
+
+@kernel
+def sweep(
+    edges: Array,
+    starts: Array,
+    sizes: Array,
+    degrees: Array,
+    hubs: Array,
+    damping: float,
+    chances: Array,
+) -> float:
+    """Set each node's chances from its neighbours' (Gauss-Seidel); return the share that moved.
+
+    No edge joins two nodes of one side, so the order within a side changes nothing.
+    """
+    sums = np.zeros(len(hubs), np.int64)
+    totals, reached = sums.copy(), sums.copy()
+    restarts = np.full(len(degrees), -1, np.int8)
+    restarts[hubs] = np.arange(len(hubs))
+    moved = 0
+    for node in np.flatnonzero(degrees):
+        sums[:] = 0
+        for edge in range(starts[node], starts[node] + 2 * sizes[node], 2):
+            neighbour, weight = np.uint32(edges[np.uint64(edge)]), edges[np.uint64(edge + 1)]
+            for n in range(np.uint64(len(sums))):
+                sums[n] += np.int64(weight) * chances[neighbour, n]
+        for n in range(len(hubs)):
+            restart = (restarts[node] == n) * (1 - damping) * HUB_WHOLE
+            chance = np.int32(damping * sums[n] / degrees[node] + restart + 0.5)
+            moved += abs(chance - chances[node, n]) * degrees[node]
+            totals[n] += chance * degrees[node]
+            reached[n] += (chance > 0) * degrees[node]
+            chances[node, n] = chance
+
+    # Weighed by degree, a hub's chances add up to its own degree. What is missing belongs to long
+    # walks, which forget where they began, so adding it evenly saves most of the sweeps.
+    missing = (degrees[hubs] * HUB_WHOLE - totals) // np.maximum(reached, 1)
+    for row in chances:
+        for n in range(len(hubs)):
+            if row[n]:
+                row[n] = max(row[n] + missing[n], 1)
+    return float(moved / max(degrees[hubs].sum() * HUB_WHOLE, 1))

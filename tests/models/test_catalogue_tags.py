@@ -7,6 +7,7 @@ from math import log
 
 import numpy as np
 import pytest
+from pytest import approx
 
 import recspark as rs
 from recspark.distributed.workspace import Workspace
@@ -167,3 +168,13 @@ def test_a_catalogue_alone_is_enough_to_suggest_tags(model, table):
 def test_a_catalogue_with_no_tags_is_refused(table):
     with pytest.raises(DataError, match="needs tags"):
         rs.SimilarTags().similar(items=table("item string, title string", [("a", "Dune")]))
+
+
+def test_hubs_keep_their_exact_chances_when_the_walk_follows_few_edges(site):
+    at, _, walks = site.walks()
+    model = rs.Graph(tolerance=0.01)
+    lists = model.tables(model.prepared(site.data.view(model.inputs())), K)["recommendations"]
+    rows = lists.where("score > 0").collect()
+    assert len(rows) > 50
+    exact = [walks[at["u", row.user], at["i", row.item]] for row in rows]
+    assert [row.score for row in rows] == approx(exact, rel=0.05)

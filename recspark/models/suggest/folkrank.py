@@ -28,6 +28,7 @@ class GraphSuggester(Suggester, WalkSettings):
 
     def ranker(self, data: Dataset, k: int) -> TagRanker:
         graph, tolerance = TagGraph.of(data), self.tolerance_for(data)
+        hubs = graph.hubs(data, TAGS, self.damping, tolerance)
         borrowed = BorrowedTags.of(data, k)
 
         def best(users: Histories, pairs: Events) -> Top:
@@ -47,6 +48,7 @@ class GraphSuggester(Suggester, WalkSettings):
                 Candidates.everything(len(pairs), users.sizes["tag"]),
                 damping=self.damping,
                 tolerance=tolerance,
+                hubs=hubs.blocks(),
                 less_baseline=True,
             )
 
