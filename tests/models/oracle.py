@@ -234,7 +234,7 @@ def trending(world, model):
     return {u: {i: {"trending": n} for i, n in scores.items()} for u in seen(world, kinds)}
 
 
-def _blend(alpha, of_user, of_item, scale):
+def blend(alpha, of_user, of_item, scale):
     scores = Counter()
     for share, side in ((1 - alpha, of_user), (alpha, of_item)):
         scores.update({tag: share * n / scale(side.values()) for tag, n in side.items()})

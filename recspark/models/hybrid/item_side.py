@@ -33,7 +33,7 @@ _STEP_WIDTH = 24
 _ITEMS_AT_ONCE = 20_000
 # A feature proposes only this many of its items.
 _POSTINGS_KEPT = 100
-RIDGE = 200.0
+RIDGE = 150.0
 _CONTENT_SHARE = 0.3
 
 
