@@ -34,8 +34,8 @@ from recspark.settings import Settings, setting
 MAX_USES = 200_000_000
 EDGE_TABLES = ("tag_uses", "liked_items", "liked_tags")
 # The default tolerance keeps the work for all users together about level, within these bounds.
-_TOLERANCE_PER_USER = 2e-10
-_TIGHTEST, _LOOSEST = 1e-10, 2e-5
+_TOLERANCE_PER_USER = 3e-10
+_TIGHTEST, _LOOSEST = 1e-10, 6e-5
 # Below this tolerance, the walk itself finds the hubs' chances more exactly than solving does.
 _HUBS_FROM, _HUBS = 1e-6, 64
 
