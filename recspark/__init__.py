@@ -18,9 +18,10 @@ from recspark.models.suggest.recency import RecencySuggester
 from recspark.models.tag_score import TagScore
 from recspark.models.trending import Trending
 from recspark.publish.consumers import read_table
+from recspark.publish.saved_models import load_model, save_model
 from recspark.settings import Resources
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "BoughtTogether",
     "Content",
@@ -40,5 +41,7 @@ __all__ = [
     "SimilarTags",
     "TagScore",
     "Trending",
+    "load_model",
     "read_table",
+    "save_model",
 ]

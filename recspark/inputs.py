@@ -37,6 +37,9 @@ INPUTS = {
     "deny_items": Contract(
         (("item",),), ("user",), "items that must not be listed; with a user, for that user"
     ),
+    "model": Contract(
+        (("item",),), (), "a folder with a saved model: rank with it, and do not learn"
+    ),
     "test": Contract(
         _PAIR,
         ("rating", "tags", "tag", "event", "weight", "time"),

@@ -54,6 +54,9 @@ FEATURES = {
     "genre_shares": "item int, genre int, share double",
 }
 
+# A saved model. `models/hybrid/saving.py` has the columns; the first has a row for each `item`.
+MODEL_TABLES = ("model_items", "model_features", "model_settings")
+
 # The kinds of reason that are the id of an item.
 ITEM_REASONS = ("item", "again")
 SHELF_COLUMNS = "shelf string, shelf_rank int"

@@ -247,6 +247,8 @@ def _input(kind: str, table: Any) -> Input | None:
             unknown("column", role, roles) for role in table["column"] if role not in roles
         ]
     options = checker.attempt("", Input.from_values, table)
+    if kind == "model" and options and len(options.path) != 1:
+        checker.problems.append("give the path of one published folder.")
     if checker.problems:
         raise ConfigError(*checker.problems)
     return options

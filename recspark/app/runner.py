@@ -1,6 +1,6 @@
 """Carries out a plan: read once, run each job, publish as one run."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -31,10 +31,12 @@ from recspark.ingest.readers import Reader
 from recspark.ingest.reading import Reading, read
 from recspark.ingest.source import Source
 from recspark.inputs import EVENT_INPUTS
+from recspark.models.likes import LikeSettings
 from recspark.publish.export.exporter import check_session
 from recspark.publish.publisher import Publisher
 from recspark.report import terminal
 from recspark.report.progress import Progress
+from recspark.schema import MODEL_TABLES
 
 
 def run(plan: Plan) -> None:
@@ -120,7 +122,9 @@ class _Run:
             for source in sources:
                 self._describe(job.path(source.kind), job.own[source.kind], source, reading)
             data = data.with_inputs(sources, reading)
-        return job.model.prepared(data.view(job.inputs))
+        data = data.view(job.inputs)
+        saved = self.opened.saved.get(job.name)
+        return job.model.prepared(replace(data, saved=saved) if saved else data)
 
     def _job(self, job: Job) -> dict[str, Any]:
         label = job.name or job.model.command
@@ -138,10 +142,11 @@ class _Run:
             self.progress.say(f"{label}: {note}")
         inputs = (*filter(job.reads, self.plan.inputs), *map(job.path, job.own))
         for name, table in tables.items():
-            self._table(job.path(name), with_id_types(data, table), inputs, job.min_ratio)
+            typed = table if name in MODEL_TABLES else with_id_types(data, table)
+            self._table(job.path(name), typed, inputs, job.min_ratio)
         settings = {"command": model.command, "k": job.k, **asdict(model)}
-        if "min_rating" in settings and "ratings" in job.inputs:
-            settings["min_rating"] = data.min_rating(settings["min_rating"])
+        if isinstance(model, LikeSettings) and "ratings" in job.inputs:
+            settings["min_rating"] = model.like_threshold(data)
         return settings
 
     def _evaluate(self, job: Job, model: Evaluation, data: Dataset) -> dict[str, DataFrame]:

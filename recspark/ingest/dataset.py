@@ -173,7 +173,7 @@ class Dataset:
 
     def eligible(self) -> Array:
         """Mark the items that may be listed: known, allowed and not denied."""
-        marks = self.listed_in(*EVENT_INPUTS, "items") & ~self.listed_in("deny_items")
+        marks = self.listed_in(*EVENT_INPUTS, "items", "model") & ~self.listed_in("deny_items")
         if "allow_items" in self.sources:
             marks &= self.listed_in("allow_items")
         return marks if self.passing is None else marks & self.passing

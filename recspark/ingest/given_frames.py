@@ -9,6 +9,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from recspark.errors import ConfigError, DataError
+from recspark.schema import MODEL_TABLES
 
 Frame: TypeAlias = DataFrame | pd.DataFrame
 
@@ -29,6 +30,11 @@ def spark_frames(given: Mapping[str, Frame]) -> tuple[SparkSession, dict[str, Da
             "there is no Spark session. Start one: SparkSession.builder.getOrCreate()"
         )
     return spark, {**given, **{name: _from_pandas(spark, name, f) for name, f in local.items()}}
+
+
+def saved_items(model: Mapping[str, DataFrame]) -> DataFrame:
+    """Return a saved model as an input: the items that it knows, which a few users may not have."""
+    return model[MODEL_TABLES[0]].select("item")
 
 
 def _from_pandas(spark: SparkSession, name: str, frame: pd.DataFrame) -> DataFrame:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any, ClassVar, Self, TypedDict
 
@@ -14,7 +14,7 @@ from recspark.errors import ConfigError, unknown
 from recspark.frames import described
 from recspark.ingest.columns import RuleColumns
 from recspark.ingest.dataset import Dataset
-from recspark.ingest.given_frames import Frame, spark_frames
+from recspark.ingest.given_frames import Frame, saved_items, spark_frames
 from recspark.ingest.id_types import with_id_types
 from recspark.ingest.options import ReadOptions
 from recspark.ingest.source import frame_source
@@ -39,6 +39,7 @@ class Options(TypedDict, total=False):
     allow_items: Frame | None
     deny_items: Frame | None
     interests: Frame | None
+    model: Mapping[str, DataFrame] | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,14 +103,16 @@ class Model(Settings, ABC):
         as_of = parse_moment("as_of", options.get("as_of"))
         reading = ReadOptions(**{n: arguments[n] for n in _READ_OPTIONS if n in arguments})
         timed = self.needs_times(given) or as_of is not None
-        spark, inputs = spark_frames(given)
+        saved = options.get("model")
+        spark, inputs = spark_frames(given | ({"model": saved_items(saved)} if saved else {}))
         rules = self.rule_columns()
         sources = [
             frame_source(kind, frame, reading, timed, rules.get(kind, RuleColumns()))
             for kind, frame in inputs.items()
         ]
         with Workspace(spark, options.get("resources", Resources())) as workspace:
-            yield self.prepared(Dataset.load(workspace, sources, as_of, self.uses_words)), k
+            data = Dataset.load(workspace, sources, as_of, self.uses_words)
+            yield self.prepared(replace(data, saved=saved)), k
 
     def _compute(
         self, table: str | Callable[[Dataset], DataFrame], options: Options, **frames: Frame | None

@@ -31,8 +31,12 @@ def read_table(
     spark: SparkSession, output: str | os.PathLike[str], table: str = "recommendations"
 ) -> DataFrame:
     """Return the current version of a table in a published folder."""
-    folder = Folder(_SparkFiles(spark), os.fspath(output))
+    folder = published_folder(spark, os.fspath(output))
     return load_at(spark, folder, folder.location(table))
+
+
+def published_folder(spark: SparkSession, output: str) -> Folder:
+    return Folder(_SparkFiles(spark), output)
 
 
 def load_at(spark: SparkSession, folder: Folder, location: str) -> DataFrame:

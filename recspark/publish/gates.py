@@ -45,16 +45,21 @@ class Replacement:
         elif self.old:
             yield from self._shrinkage(self.old, facts["min_ratio"])
         if self.old:
+            is_newly_from_model = "model" in facts["inputs"] and "model" not in self._inputs(
+                self.old
+            )
+            if is_newly_from_model and self.is_for_chosen_users():
+                yield f"{self.table} has fewer lists than the full run {self.old['run']} gave"
             yield from self._vanished_columns(self.old)
             yield from self._older_data(self.old)
 
     def is_for_chosen_users(self) -> bool:
-        """Tell whether lists for some users would take the place of everyone's."""
-        if not self.old:
+        """Tell whether lists for some users would take the place of more."""
+        if not self.old or kind_of(self.table) != "recommendations":
             return False
-        if "users" not in map(kind_of, self._inputs(self.new).keys() - self._inputs(self.old)):
-            return False
-        return self.new["tables"][self.table]["lists"] < self.old["tables"][self.table]["lists"]
+        ours, theirs = (set(map(kind_of, self._inputs(run))) for run in (self.new, self.old))
+        is_fewer = self.new["tables"][self.table]["lists"] < self.old["tables"][self.table]["lists"]
+        return is_fewer and ("model" in ours or "users" in ours - theirs)
 
     def recent(self) -> list[dict[str, Any]]:
         """Return the sizes of the table's recent versions, newest first.

@@ -20,6 +20,7 @@ from recspark.publish.gates import Manifest, Replacement
 from recspark.publish.retention import prune
 from recspark.publish.tables import LISTED_ITEM, job_of, kind_of
 from recspark.publish.views import NO_VIEWS, STOP_VIEWS, is_database_name
+from recspark.schema import MODEL_TABLES
 from recspark.settings import Settings, flag, setting
 
 
@@ -86,7 +87,9 @@ class Publisher:
         if self._views:
             self._views.check_table(name)
         path, kind = self.folder.path(RUNS, self.run, name), kind_of(name)
-        sent = write_table(table, path, self.settings.output_format)
+        sent = write_table(
+            table, path, "parquet" if kind in MODEL_TABLES else self.settings.output_format
+        )
         written = load_table(self.spark, literal_path(path), sent)
         # Over Spark Connect, the server may see files that this machine does not.
         facts = sent | (health.count(written, kind) if self.files.children(path) else {"rows": 0})
@@ -153,7 +156,10 @@ class Publisher:
 
     def _cure(self, replacements: list[Replacement]) -> str:
         if any(each.is_for_chosen_users() for each in replacements):
-            return f"Its lists are for some users only. Give it an {flag('output')} of its own."
+            return (
+                f"Its lists are for some users only. Give it an {flag('output')} of its own, and "
+                f"there {flag('min_ratio', value=0)} if their number varies."
+            )
         rollback = shlex.join(["recspark", "rollback", str(self.settings.output), "--to", self.run])
         cure = f"If that is right, run again with {flag('force', value=True)}, or: {rollback}"
         if not all(each.new["tables"][each.table]["rows"] for each in replacements):

@@ -2,17 +2,21 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Unpack
 
+import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from recspark.arrays import Array
+from recspark.distributed.workspace import computed
 from recspark.errors import ConfigError, DataError
+from recspark.frames import described
 from recspark.ingest.dataset import Dataset
 from recspark.ingest.histories import Histories
 from recspark.ingest.vocabulary import FEATURES
 from recspark.inputs import EVENT_INPUTS, LIST_FILTERS
+from recspark.models.base import Frame, Options
 from recspark.models.hybrid.counting import LONGEST_HISTORY
 from recspark.models.hybrid.folds import declared
 from recspark.models.hybrid.learning import Learnt, learn, opened
@@ -42,10 +46,11 @@ class Hybrid(EventRecommender):
     """
 
     command = "recommend hybrid"
-    accepts = ("interests", *LIST_FILTERS)
+    accepts = ("interests", "model", *LIST_FILTERS)
     uses_time = True
     uses_words = True
 
+    save_model: bool = setting(False, "publish what is learnt too, for later runs to rank with")
     head_items: int = setting(4096, "popular items in the regression", at_least=1, at_most=16_384)
     ridge: float | None = setting(None, _REFUSED)
     content_share: float | None = setting(None, _REFUSED)
@@ -59,6 +64,22 @@ class Hybrid(EventRecommender):
                 f"hybrid no longer takes {', '.join(given)}: it learns from all events, and fits "
                 "a ranker. Remove the setting. To learn once and rank often, save the model."
             )
+
+    def fit(
+        self,
+        taggings: Frame | None = None,
+        ratings: Frame | None = None,
+        items: Frame | None = None,
+        **options: Unpack[Options],
+    ) -> "FittedHybrid":
+        """Learn now, to rank later."""
+        with self._reading(options, taggings=taggings, ratings=ratings, items=items) as (data, _):
+            with described(data.workspace.spark, "keeping what is learnt"):
+                tables = {name: computed(table) for name, table in self.learnt_tables(data).items()}
+            return FittedHybrid(self, tables)
+
+    def tables(self, data: Dataset, k: int) -> dict[str, DataFrame]:
+        return super().tables(data, k) | (self.learnt_tables(data) if self.save_model else {})
 
     def prepared(self, data: Dataset) -> Dataset:
         if data.saved is not None and not self.event_weights:
@@ -82,7 +103,11 @@ class Hybrid(EventRecommender):
         found = {"notes": [], **super().findings(data), **self._learnt(data).settings["findings"]}
         if data.saved is None:
             found["notes"] += _notes(found, has_times=data.newest_event() is not None)
-        return found
+            return found
+        unknown = int(np.count_nonzero(data.listed_in(*EVENT_INPUTS) & ~data.listed_in("model")))
+        if unknown:
+            found["notes"] += [f"the model does not know {unknown:,} of the events' items"]
+        return found | {"items_not_in_model": unknown}
 
     def scorer(self, data: Dataset) -> Scorer:
         learnt, scale, vocabulary = self._learnt(data), self.scale(data), data.vocabulary
@@ -121,6 +146,27 @@ class Hybrid(EventRecommender):
         if settings["task"]["is_timed"] and has_events and data.newest_event() is None:
             raise DataError("the model was fitted on times, and the input has none. Give them.")
         return data.once("saved hybrid", lambda: from_tables(data, saved, settings))
+
+
+@dataclass(frozen=True)
+class FittedHybrid:
+    """A hybrid that has learnt. It ranks any users, new ones too, from their own events alone."""
+
+    model: Hybrid
+    tables: Mapping[str, DataFrame]
+
+    def recommend(
+        self,
+        taggings: Frame | None = None,
+        ratings: Frame | None = None,
+        items: Frame | None = None,
+        **options: Unpack[Options],
+    ) -> DataFrame:
+        options["model"] = self.tables
+        return self.model.recommend(taggings, ratings, items, **options)
+
+    def with_rules(self, **rules: Any) -> "FittedHybrid":
+        return replace(self, model=replace(self.model, **rules))
 
 
 def _settings(data: Dataset, saved: Mapping[str, DataFrame]) -> dict[str, Any]:
