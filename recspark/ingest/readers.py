@@ -8,6 +8,7 @@ from pyspark.sql import SparkSession
 
 from recspark.distributed.workspace import Workspace
 from recspark.ingest.columns import NO_RULES, ColumnMatcher, RuleColumns
+from recspark.ingest.jdbc import load_jdbc
 from recspark.ingest.listing import Listing, list_files
 from recspark.ingest.options import Input
 from recspark.ingest.partitions import wanted_files
@@ -46,14 +47,13 @@ class Reader:
         matcher = ColumnMatcher(kind, options.column, uses_time, rules, options.where)
         origin = ", ".join(options.path) or options.table or f"the {kind} source"
         if options.table or not options.path or _named_format(options) not in _FILE_FORMATS:
-            # Without this, a JDBC time that has no zone would be read in that of the JVM.
-            defaults = {"preferTimestampNTZ": "true"} if _named_format(options) == "jdbc" else {}
-            reader = self.spark.read.options(**(defaults | options.spark_options()))
-            frames = (
-                [reader.table(options.table)]
-                if options.table
-                else [reader.load(path, options.format) for path in options.path or [None]]
-            )
+            reader = self.spark.read.options(**options.spark_options())
+            if options.table:
+                frames = [reader.table(options.table)]
+            elif _named_format(options) == "jdbc" and not options.path:
+                frames = [load_jdbc(reader)]
+            else:
+                frames = [reader.load(path, options.format) for path in options.path or [None]]
             names = options.path or [origin]
             sources = [
                 typed_source(frame, matcher, name, options)

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from recspark.errors import DataError
 from recspark.ingest.batch import FILE
+from recspark.ingest.casts import column_named
 from recspark.ingest.columns import ColumnMatcher
 from recspark.ingest.headers import mentioned
 from recspark.ingest.listing import InputFile, Listing, file_name, file_uri
@@ -92,7 +93,7 @@ class StructuredFiles:
     def _with_partitions(self, own: DataFrame, files: Sequence[InputFile]) -> DataFrame:
         """Return the files' columns, then those of their folders, then UNPARSED and FILE."""
         frame = own.select("*", file_uri().alias(FILE))
-        columns = {name: _column(name) for name in own.columns if name != UNPARSED}
+        columns = {name: column_named(name) for name in own.columns if name != UNPARSED}
         if keys := partition_keys(files):
             values = partition_frame(own.sparkSession, files, keys)
             values = values.toDF(*(f"_key{at}" for at in range(len(keys))), FILE)
@@ -141,7 +142,7 @@ class StructuredFiles:
             return
         if is_json:
             frame = frame.where(F.col(UNPARSED).isNull())
-        has_values = F.array(*(F.count(_column(name)) > 0 for name in used))
+        has_values = F.array(*(F.count(column_named(name)) > 0 for name in used))
         by_file = frame.groupBy(FILE).agg(has_values.alias("filled"))
         kinds = sorted(by_file.groupBy("filled").agg(F.min(FILE)).collect(), reverse=True)
         by_uri = {file.uri: file for file in files}
@@ -155,7 +156,3 @@ class StructuredFiles:
             if not set(fullest) <= set(present):
                 one, other = file_name(kinds[0][1]), file_name(uri)
                 raise DataError(parts_differ(one, fullest, other, present))
-
-
-def _column(name: str) -> Column:
-    return F.col("`" + name.replace("`", "``") + "`")

@@ -5,7 +5,9 @@ import math
 from decimal import Decimal
 
 import pandas as pd
+import pytest
 
+from recspark.frames import is_connect
 from recspark.ingest.casts import id_from_text
 from recspark.ingest.columns import RuleColumns
 from recspark.ingest.options import ReadOptions
@@ -68,3 +70,19 @@ def test_json_objects_and_lines_that_do_not_parse(spark, write):
     assert found.rejects[0]["file"] == str(path)
     assert found.rejects[0]["row"].startswith('"id": 1')
     assert "private" not in found.rejects[0]["row"]
+
+
+def test_a_jdbc_time_with_no_zone_is_utc_whatever_the_zone_of_the_jvm(spark, tmp_path):
+    if is_connect(spark):
+        pytest.skip("the zone of a remote JVM cannot be set")
+    java = spark._jvm.java
+    java.lang.System.setProperty("derby.stream.error.file", str(tmp_path / "derby.log"))
+    query = """SELECT * FROM (VALUES (1, 2, TIMESTAMP('2021-03-04 12:00:00')))
+        AS events ("user", "item", "time")"""
+    option = {"url": "jdbc:derby:memory:times;create=true", "query": query}
+    before = java.util.TimeZone.getDefault()
+    java.util.TimeZone.setDefault(java.util.TimeZone.getTimeZone("Asia/Tokyo"))
+    try:
+        assert load(spark, "ratings", format="jdbc", option=option).rows == [("1", "2", NOON)]
+    finally:
+        java.util.TimeZone.setDefault(before)
