@@ -16,9 +16,9 @@ API = """
 import json, sys, pandas, recspark
 from pyspark.sql import SparkSession
 spark = SparkSession.builder.getOrCreate()
-lists = recspark.TagScore().recommend(pandas.read_csv("in/taggings.csv"))
+lists = recspark.TagScore().recommend(pandas.read_csv(sys.argv[1]))
 print(json.dumps([row.asDict() for row in lists.collect()]))
-print(recspark.read_table(spark, sys.argv[1], "tags/recommendations").count())
+print(recspark.read_table(spark, sys.argv[2]).count())
 """
 
 
@@ -52,7 +52,7 @@ def client(start, tmp_path_factory):
     return run
 
 
-def test_the_commands_and_the_api(client, write, out, tmp_path, local_results):
+def test_the_commands(client, write, out, tmp_path, local_results):
     # The server's working directory is another, and relative paths are the client's.
     shutil.copytree(SAMPLE, tmp_path / "in")
     write("all.toml", config("in", all_models=True))
@@ -72,6 +72,9 @@ def test_the_commands_and_the_api(client, write, out, tmp_path, local_results):
     assert "Recommended to u01" in recspark("show out --user u01")
     assert "SPARK_REMOTE" in recspark("export out --url jdbc:none:x", code=2)
 
-    *_, lists, count = client("-c", API, out.path, cwd=tmp_path).splitlines()
-    assert int(count) == 600
+
+def test_the_api(client, write):
+    script, folder = write("api.py", API), ROOT / "tests/publish/released"
+    *_, lists, count = client(script, SAMPLE / "taggings.csv", folder).splitlines()
+    assert int(count) == 56
     assert len(column_of(json.loads(lists), "user", "item")["u01"]) == 10

@@ -73,7 +73,7 @@ def test_a_bundle_and_a_shipped_python_give_local_modes_results_though_an_execut
         *submit("python/bin/python"), *line[1:-1], run, "--partitions=4", "--output", out.path
     )
 
-    wait_until_logged(job, "writing genre/")
+    wait_until_logged(job, "writing tags/fallback")
     (executor,) = (c for c in psutil.Process(workers[0].pid).children() if c.name() == "java")
     executor.kill()
     finish(job)
