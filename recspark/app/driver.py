@@ -51,7 +51,12 @@ def _start(settings: Mapping[str, str], verbose: bool) -> SparkSession:
     if not verbose:
         ours[LOG_LEVEL] = "OFF"
     ours = {name: value for name, value in ours.items() if not theirs.contains(name)}
-    return SparkSession.builder.config(map={**ours, **settings}).getOrCreate()
+    spark = SparkSession.builder.config(map={**ours, **settings}).getOrCreate()
+    if theirs.get(LOG_LEVEL, "").upper() == "INFO":
+        # PySpark's JVM hides INFO until the level changes, and it starts at INFO.
+        for level in ("WARN", "INFO"):
+            spark.sparkContext.setLogLevel(level)
+    return spark
 
 
 def _umask(spark_conf: SparkConf) -> dict[str, str]:

@@ -55,7 +55,8 @@ def local_jvm(
     shows_log = runtime.verbose or LOG_LEVEL in spark_defaults() | runtime.spark
     scratch_folder = tempfile.TemporaryDirectory(prefix="recspark-", ignore_cleanup_errors=True)
     with ClassArchive(java) as archive, scratch_folder as scratch:
-        settings = {"spark.app.name": "recspark"} | runtime.spark
+        settings = {"spark.app.name": "recspark", "spark.ui.showConsoleProgress": "false"}
+        settings |= runtime.spark
         if settings.get("spark.master", "local").startswith("local"):
             os.environ.update({"SPARK_LOCAL_IP": "127.0.0.1"} | ALLOCATORS | dict(os.environ))
             ours = _local_settings(archive, shows_log, is_short)

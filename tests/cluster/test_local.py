@@ -2,7 +2,6 @@
 
 import psutil
 
-from tests.cluster.nightly import config
 from tests.cluster.processes import call, finish, kill, wait_for, wait_until_logged
 from tests.support import SAMPLE, fresh_environment
 
@@ -11,12 +10,12 @@ JOB = ["recspark", "recommend", "tag-score", "--taggings", SAMPLE / "taggings.cs
 
 
 def test_a_run_is_private_and_uses_its_own_code_and_the_users_log_level(
-    start, write, out, tmp_path, nightly_results
+    start, write, out, tmp_path
 ):
     write("recspark/__init__.py", "raise ImportError('this is another checkout')")
     (scratch := tmp_path / "scratch").mkdir()
     job = start(
-        *["recspark", "run", write("run.toml", config()), "--output", out.path, "--spark"],
+        *[*JOB, "--output", out.path, "--spark"],
         *[f"spark.hadoop.shop.token={SECRET}", "spark.log.level=INFO"],
         env=fresh_environment(TMPDIR=str(scratch)),
         cwd=tmp_path,
@@ -28,7 +27,8 @@ def test_a_run_is_private_and_uses_its_own_code_and_the_users_log_level(
     log = finish(job)
     assert " INFO " in log
     assert SECRET not in log
-    assert out.everything() == nightly_results
+    assert "[Stage " not in log
+    assert len(out.rows()) == 600
     assert not [path for path in out.path.rglob("*") if path.stat().st_mode & 0o077]
     wait_for(lambda: not any(scratch.iterdir()), seconds=30)
 

@@ -64,10 +64,10 @@ def test_tables_on_the_executors_own_disks_are_not_published(cluster, own_disk, 
 def test_a_bundle_and_a_shipped_python_give_local_modes_results_though_an_executor_dies(
     cluster, home, local_results, out, start, write
 ):
-    submit, workers = cluster
-    call("tar", "-C", installed(PARTS / "python"), "-cf", home / "python.tar", ".")
+    (submit, workers), python = cluster, home / "python.tar.gz"
+    call("tar", "-C", installed(PARTS / "python"), "-I", "gzip -1", "-cf", python, "bin", "lib")
     line = shlex.split(call("recspark", "bundle", home / "bundle").splitlines()[-1])
-    line[line.index("--archives") + 1] += f",{home}/python.tar#python"
+    line[line.index("--archives") + 1] += f",{python}#python"
     run = write("run.toml", config(all_models=True))
     job = start(
         *submit("python/bin/python"), *line[1:-1], run, "--partitions=4", "--output", out.path
