@@ -129,7 +129,7 @@ class Evaluation(Model, SplitSettings, LikeSettings, RepeatSettings):
         ndcg, to_beat = _of_all(measures, "ndcg", k), [*baselines, *rivals]
         lifts = lifts_over(best_of(to_beat, ndcg), measured, k)
         method = "given" if is_given else self.method(data, self.task)
-        cut = iso_time(trial.divided.as_of()) if method == "time" else None
+        cut = iso_time(trial.divided.as_of()).replace(".000", "") if method == "time" else None
         repeat_share = trial.repeat_share() if self.task == "items" else None
         tuned = [n for n, m in models.items() if n in self._gridded() and m.command in MODELS]
         return Comparison(

@@ -38,7 +38,7 @@ class Verdict:
         held_out = f"Held out: {HELD_OUT[self.method].format(cut=self.cut)}"
         if self.repeat_share is not None:
             held_out += f"; {self.repeat_share:.0%} of its likes are repeats"
-        return f"{self._outcome()}. {held_out}."
+        return f"{self._outcome()}.\n{held_out}."
 
     def _outcome(self) -> str:
         reference, ours = self.reference, [name for name in self.ndcg if name not in self.to_beat]

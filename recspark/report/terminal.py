@@ -82,7 +82,7 @@ def print_comparison(verdict: str, measures: Sequence[Row], k: int, best_config:
             shown = lift_text(measure) if measure["metric"] == "lift" else measure["value"]
             models[measure["model"]][measure["metric"]] = shown
     rows = [{"model": name, **row} for name, row in models.items()]
-    print_all([verdict, table_of(f"On held-out events, at {k}", rows)])
+    print_all([*verdict.splitlines(), table_of(f"On held-out events, at {k}", rows)])
     if best_config:
         print(f"\n# The best settings on the validation split:\n{best_config}")
 

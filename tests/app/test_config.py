@@ -86,7 +86,9 @@ def test_every_command_in_the_docs_parses(monkeypatch):
         monkeypatch.setattr(command_line, action, lambda *_: None)
     monkeypatch.setenv("SHOP_PASSWORD", "x")
     monkeypatch.chdir(ROOT)
-    text = "\n".join(page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
+    # The tutorials' commands are run in full by a test of their own.
+    pages = [page for page in ROOT.glob("docs/*.md") if not page.name.startswith("tutorial")]
+    text = "\n".join(page.read_text() for page in [ROOT / "README.md", *pages])
     commands = re.findall(r"^recspark (.*)", text.replace("\\\n", " "), re.MULTILINE)
     assert len(commands) > 10
     for command in commands:
