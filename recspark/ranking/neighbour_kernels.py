@@ -12,7 +12,7 @@ _UNSIGNED = 2**31 - 1
 def _keep_largest(places: Array, sizes: Array, count: int, most: int) -> int:
     """Move the `most` largest of `count` sizes to the front, in order, and return the least."""
     # Found a bit at a time, which takes no branches and compiles far sooner than `np.partition`.
-    floor, above = np.int32(0), 0
+    floor, above = np.int32(0), np.int32(0)
     for bit in range(30, -1, -1):
         trial, reach = np.int32(floor | 1 << bit), np.int32(0)
         for at in range(count):
@@ -24,7 +24,7 @@ def _keep_largest(places: Array, sizes: Array, count: int, most: int) -> int:
             ties -= sizes[at] == floor
             places[kept], sizes[kept] = places[at], sizes[at]
             kept += 1
-    return floor  # type: ignore[return-value]
+    return int(floor)
 
 
 @small_kernel
@@ -77,6 +77,7 @@ def count_neighbours(
     """
     count = len(merits)
     sums, keys = np.zeros(count, np.float32), np.empty(count, np.float32)
+    totals = np.empty(count, np.float32)
     touched = np.empty(count + 1, np.int32)
     chosen, sizes = np.empty(3 * most, np.int32), np.empty(3 * most, np.int32)
     room = count * most
@@ -96,13 +97,11 @@ def count_neighbours(
         sums[item] = 0
         for at in range(found):
             target = np.uint32(touched[at])
-            keys[at] = sums[target] * merits[target]
+            totals[at], keys[at] = sums[target], sums[target] * merits[target]
+            sums[target] = 0
         end = ends[item]
         for at in range(_largest(keys[:found].view(np.int32), most, chosen, sizes)):
-            target = touched[chosen[at]]
-            neighbours[end], values[end] = target, sums[target]
+            neighbours[end], values[end] = touched[chosen[at]], totals[chosen[at]]
             end += 1
         ends[item + 1] = end
-        for at in range(found):
-            sums[np.uint32(touched[at])] = 0
     return ends, neighbours[: ends[-1]], values[: ends[-1]]

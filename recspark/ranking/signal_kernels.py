@@ -13,7 +13,7 @@ Matrix = tuple[Array, Array, Array]
 
 
 @small_kernel
-def _insert(entries: Array, scores: Array, depth: int, entry: int, score: float) -> None:
+def _insert(entries: Array, scores: Array, depth: int, entry: np.int32, score: float) -> None:
     """Put a score that beats the last into a list that is sorted best first."""
     place = depth - 1
     while place and score > scores[place - 1]:
@@ -52,6 +52,8 @@ def propose(
     sums = np.zeros((signals, items + 1), np.float32)
     is_had, is_chosen = np.zeros(items + 1, np.bool_), np.zeros(items + 1, np.bool_)
     top, top_scores = np.empty(room, np.int32), np.empty(room, np.float32)
+    # A signal has sums only in the slots that were in use by its end.
+    reach = np.zeros(signals, np.uint64)
     ends, chosen = np.zeros(users + 1, np.int64), np.empty(users * room, np.int32)
     scores = np.empty((users * room, signals), np.float32)
     bests = np.zeros((signals, users), np.float32)
@@ -75,13 +77,14 @@ def propose(
                     slots[target], owners[used] = slot, target
                     used += is_new
                     own[slot] += weight * values[link]
+            reach[signal] = used if starts[row + 1] > starts[row] else np.uint32(1)
         for item in had[1][had[0][user] : had[0][user + 1]]:
             is_had[slots[item]] = True
         for signal in range(signals):
             own, depth = sums[signal], depths[signal]
-            top_scores.fill(0)
+            top_scores[:depth].fill(0)
             best = floor = np.float32(0)
-            for slot in range(np.uint64(1), np.uint64(used)):
+            for slot in range(np.uint64(1), reach[signal]):
                 if own[slot] > floor:
                     best = best if is_had[slot] else max(best, own[slot])
                     if depth and admits(candidates, user, owners[slot]):
@@ -102,7 +105,7 @@ def propose(
             is_had[slot] = is_chosen[slot] = False
         ends[user + 1] = end
         for signal in range(signals):
-            sums[signal, :used].fill(0)
+            sums[signal, : reach[signal]].fill(0)
     return ends, chosen[: ends[-1]], scores[: ends[-1]], bests
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from recspark.arrays import (
     Array,
@@ -32,13 +33,17 @@ _FADING = 0.7
 # The entries of one table of neighbours, which every executor holds.
 _ENTRIES = 5_000_000
 _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS = 32, 300
+# With times, the walk goes by this newest share of the pairs: it tells what goes together now.
+_LATELY = 0.25
 _TAGS_COUNTED = 256
 # A fan from longer ago counts as if from then, so that a 32-bit float can hold the sum.
 _MOST_HALF_LIVES = 60
 
 
-def neighbours_kept(items: int) -> int:
-    return int(np.clip(_ENTRIES // max(items, 1), _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS))
+def neighbours_kept(items: int, is_timed: bool) -> int:
+    # Without times there are half as many tables.
+    entries = _ENTRIES if is_timed else 2 * _ENTRIES
+    return int(np.clip(entries // max(items, 1), _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS))
 
 
 def largest(matrix: Sparse, most: int) -> Sparse:
@@ -89,8 +94,23 @@ def count(users: Histories, scale: Scale, now: float | None, head: Array, most: 
         np.maximum.at(counts["age"], pairs["item"], (now - pairs["first"]) / DAY)
     pairs = _shortened(pairs, len(users))
     merits = inverse(counts["users"] ** TEMPER).astype(np.float32)
-    tables = _neighbours(pairs, len(users), merits, most, now is not None)
-    return counts | tables | {"gram": _user_gram(pairs, (len(users), items), head)}
+    counts["gram"] = _user_gram(pairs, (len(users), items), head)
+    if now is None or not len(pairs):
+        lately = pairs
+    else:
+        lately = pairs.take(pairs["time"] >= np.quantile(pairs["time"], 1 - _LATELY))
+    starts, owners = user_starts(lately, len(users)), lately["user"]
+    shares = lately["strength"] / np.sqrt(np.diff(starts)[owners])
+    everyone = starts[owners], starts[owners + 1], shares, np.ones(LONGEST_HISTORY)
+    counts["walk"] = _neighbours(lately, *everyone, merits, most)
+    if now is not None:
+        # Pairs at one time count half each way.
+        by_distance = np.append(0.5, np.arange(1.0, _WINDOW + 1) ** -_FADING)
+        keys = pair_keys(pairs["user"], pairs["back"])
+        for name, (newest, oldest) in {"next": (-_WINDOW, 0), "previous": (0, _WINDOW)}.items():
+            window = np.searchsorted(keys, keys + newest), np.searchsorted(keys, keys + oldest + 1)
+            counts[name] = _neighbours(pairs, *window, pairs["strength"], by_distance, merits, most)
+    return counts
 
 
 def added(first: Arrays, second: Arrays, most: int) -> Arrays:
@@ -101,7 +121,7 @@ def added(first: Arrays, second: Arrays, most: int) -> Arrays:
             return np.maximum(first[name], second[name])
         total = first[name] + second[name]
         kept = _TAGS_COUNTED if name == "tags" else most
-        return largest(total, kept) if isinstance(total, Sparse) else total
+        return largest(total, kept) if sp.issparse(total) else total
 
     return {name: add(name) for name in first}
 
@@ -135,30 +155,19 @@ def _user_gram(pairs: Events, shape: tuple[int, int], head: Array) -> Array:
 
 
 def _neighbours(
-    pairs: Events, users: int, merits: Array, most: int, is_timed: bool
-) -> dict[str, Sparse]:
-    """Count the items that share a user with each item, and those that come after and before."""
+    pairs: Events,
+    firsts: Array,
+    lasts: Array,
+    weights: Array,
+    by_distance: Array,
+    merits: Array,
+    most: int,
+) -> Sparse:
     from recspark.ranking.neighbour_kernels import count_neighbours
 
-    items, owners, back = pairs["item"].astype(np.int32), pairs["user"], pairs["back"]
-    by_item = (
-        np.append(0, np.cumsum(np.bincount(items, minlength=len(merits)))),
-        (np.sort(pair_keys(items, np.arange(len(items)))) & 0xFFFFFFFF),
-    )
-
-    def counted(firsts: Array, lasts: Array, weights: Array, by_distance: Array) -> Sparse:
-        weighing = weights.astype(np.float32), back, by_distance.astype(np.float32)
-        found = count_neighbours(*by_item, firsts, lasts, items, *weighing, merits, most)
-        return compact(*found, len(merits))
-
-    starts = user_starts(pairs, users)
-    shares = pairs["strength"] / np.sqrt(np.diff(starts))[owners]
-    tables = {"walk": counted(starts[owners], starts[owners + 1], shares, np.ones(LONGEST_HISTORY))}
-    if is_timed:
-        # Pairs at one time count half each way.
-        by_distance = np.append(0.5, np.arange(1.0, _WINDOW + 1) ** -_FADING)
-        keys = pair_keys(owners, back)
-        for name, (newest, oldest) in {"next": (-_WINDOW, 0), "previous": (0, _WINDOW)}.items():
-            window = np.searchsorted(keys, keys + newest), np.searchsorted(keys, keys + oldest + 1)
-            tables[name] = counted(*window, pairs["strength"], by_distance)
-    return tables
+    items = pairs["item"].astype(np.int32)
+    starts = np.append(0, np.cumsum(np.bincount(items, minlength=len(merits))))
+    by_item = np.sort(pair_keys(items, np.arange(len(items)))) & 0xFFFFFFFF
+    weighing = weights.astype(np.float32), pairs["back"], by_distance.astype(np.float32)
+    found = count_neighbours(starts, by_item, firsts, lasts, items, *weighing, merits, most)
+    return compact(*found, len(merits))

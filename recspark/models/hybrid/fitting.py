@@ -27,9 +27,9 @@ _VALIDATION_SHARE = 0.2
 _MOST_TREES, _PATIENCE = 200, 20
 _BOOSTING = {
     "num_leaves": 16,
-    "learning_rate": 0.1,
+    "learning_rate": 0.15,
     "min_data_in_leaf": 100,
-    "lambda_l2": 20.0,
+    "lambda_l2": 30.0,
     "feature_fraction": 0.3,
     "max_bin": 63,
     "bin_construct_sample_cnt": 50_000,
@@ -94,7 +94,8 @@ class Lessons:
             (scores, np.arange(len(scores)), np.append(self.starts, len(scores))), shape
         )
         listed = Top.of_rows(matrix, DEPTH).entries
-        return ndcg(*np.nonzero(np.append(self.gains, 0)[listed]), self.answers, DEPTH)
+        users, places = np.nonzero(np.append(self.gains, 0)[listed])
+        return ndcg(users, places, self.answers, DEPTH)
 
 
 def fit(task: Task, lessons: Lessons | None, asked: int) -> tuple[Ranker, dict[str, Any]]:

@@ -34,7 +34,7 @@ _MOST_LESSONS = 12_000
 _USERS_KEPT_WHOLE, _LEAST_KEPT = 1_000, 0.25
 # What a user takes counts this much less for each item that they took before it in the period.
 _LATER = 0.5
-USERS_AT_ONCE = 1_000
+_USERS_AT_ONCE = 1_000
 
 
 @dataclass(frozen=True)
@@ -123,14 +123,15 @@ def plan(
 
 def _periods(pairs: Events) -> list[Fold]:
     """Cut periods off the end. Events at one time stay together, and half of all stay behind."""
-    times, folds, end = np.sort(pairs["time"]), [], np.inf
+    folds: list[Fold] = []
+    times, end = np.sort(pairs["time"]), np.inf
     left = len(times)
     while len(folds) < _MOST_FOLDS and left:
         first = times[max(left - int(np.ceil(_PERIOD_SHARE * len(times))), 0)]
         if (left := int(np.searchsorted(times, first))) < len(times) / 2:
             break
         folds.append(Fold(float(times[left - 1]), end))
-        end = folds[-1].now
+        end = float(times[left - 1])
     return folds
 
 
@@ -147,8 +148,9 @@ def lessons(
     # Today's catalogue tells which items were about to appear, so those are left out.
     is_known, room = index["users"] > 0, _MOST_LESSONS / folds
     kept = max(min(_USERS_KEPT_WHOLE / fold.users / folds, 1), _LEAST_KEPT)
-    costs = np.ones(len(asked))
-    for users in asked.batches(costs, USERS_AT_ONCE):
+    # No pair that a hash holds out is a repeat, which must not teach that repeats never come.
+    repeats = "never" if fold.now is None else task.repeats
+    for users in asked.batches(np.ones(len(asked)), _USERS_AT_ONCE):
         answers = fold.answers(users, scale, task.repeats)
         answers.data *= is_known[answers.indices]
         answers.eliminate_zeros()
@@ -157,9 +159,7 @@ def lessons(
             continue
         pairs = pairs_of(users, scale, task.is_timed)
         signals = Signals(task, index, pairs, declared(users), fold.now or 0.0)
-        found = signals.propose(
-            Candidates(is_known, (by_history(users, task.repeats, scale),)), DEPTH
-        )
+        found = signals.propose(Candidates(is_known, (by_history(users, repeats, scale),)), DEPTH)
         sizes = np.diff(found.starts)
         owners = np.repeat(np.arange(len(users)), sizes)
         # As in NDCG, a user with many answers counts little more than a user with one.

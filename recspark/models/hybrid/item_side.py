@@ -27,13 +27,16 @@ TABLES = ("regression", "walk", "two_steps", "next", "previous", "near")
 TRENDS = tuple(f"trend_{days}" for days in HALF_LIVES)
 STATISTICS = ("users", "fans", "dislikes", "returns", "age", *TRENDS)
 FEATURES_KEPT = 64
+# The first of an item's `facts` is log(1 + fans), and this many need no times.
+TIMELESS_FACTS = 3
 _REGRESSION_WEIGHTS_KEPT = 300
 # Two steps go through this many neighbours each.
 _STEP_WIDTH = 24
 _ITEMS_AT_ONCE = 20_000
 # A feature proposes only this many of its items.
 _POSTINGS_KEPT = 100
-RIDGE = 150.0
+# The regression's penalty, and what content counts beside users.
+_RIDGE = 150.0
 _CONTENT_SHARE = 0.3
 
 
@@ -101,7 +104,7 @@ def indexed(learnt: Arrays) -> Arrays:
 
 def penalties(sizes: Array) -> Array:
     """Return each item's ridge. Its second term keeps the matrix invertible in 32 bits."""
-    return RIDGE + 0.01 * sizes
+    return _RIDGE + 0.01 * sizes
 
 
 def _content(counts: Arrays, catalogue: Arrays) -> dict[str, Any]:

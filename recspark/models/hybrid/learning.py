@@ -55,7 +55,7 @@ def learn(data: Dataset, scale: Scale, repeats: str, head_items: int) -> Learnt:
     rows = sum(data.reading.summaries[kind].rows for kind in EVENT_INPUTS if kind in data.sources)
     *validating, whole = _plan(events, rows, scale, repeats, head_items)
     task, groups = Task(whole.now is not None, repeats), -(-max(rows, 1) // _ROWS_PER_GROUP)
-    most = counting.neighbours_kept(data.size("item"))
+    most = counting.neighbours_kept(data.size("item"), task.is_timed)
     columns = dict(with_held(events.columns()))
     work = _Work(task, scale, data.vocabulary, columns, _catalogue(data), most, len(validating))
     grouped = events.histories.repartition(groups, "user")

@@ -19,7 +19,7 @@ from recspark.distributed.encoding import Arrays
 from recspark.ingest.events import Events
 from recspark.ingest.values import DAY
 from recspark.models.hybrid.counting import compact, largest
-from recspark.models.hybrid.item_side import FEATURES_KEPT, TABLES, TRENDS, weighed
+from recspark.models.hybrid.item_side import FEATURES_KEPT, TABLES, TIMELESS_FACTS, TRENDS, weighed
 from recspark.models.hybrid.pairs import user_starts
 from recspark.models.hybrid.ranker import Ranker
 from recspark.ranking.candidates import Candidates
@@ -49,9 +49,12 @@ _WITH_TIMES = {
 _WITH_REPEATS = {("again", "visits"): 40, ("again", "fading"): 40}
 _CONTENT = {("content", "even"): 10, ("content", "rare"): 20, ("content", "own_tags"): 20}
 _CONTENT_WITH_TIMES = {("content", "recent"): 20, ("content", "last"): 10}
+# For a longer list, each signal proposes that many more.
+_USUAL_K = 10
 _TRENDING_DEPTH = 25
 _FEATURES_PROPOSING = 16
 _LEAST_WEIGHT = 0.01
+_WEIGHTINGS = ("last", "visits", "recent", "own_tags", "rare", "fading", "even")
 _SOURCES = (*TABLES, "again", "content")
 
 
@@ -64,7 +67,9 @@ class Task:
 
     def depths(self) -> dict[tuple[str, str], int]:
         found = _ALWAYS | _CONTENT | (_WITH_REPEATS if self.repeats != "never" else {})
-        return found | (_WITH_TIMES | _CONTENT_WITH_TIMES if self.is_timed else {})
+        found |= _WITH_TIMES | _CONTENT_WITH_TIMES if self.is_timed else {}
+        # The kernel is quickest when the signals that reach the fewest items come first.
+        return dict(sorted(found.items(), key=lambda entry: _WEIGHTINGS.index(entry[0][1])))
 
     def signals(self) -> list[str]:
         return [*map("_".join, self.depths()), *(TRENDS if self.is_timed else ())]
@@ -108,7 +113,7 @@ class Signals:
         index, signals = self.index, self.task.depths()
         candidates = replace(candidates, eligible=candidates.eligible & index["is_welcome"])
         queries = sp.vstack([self._query(*signal) for signal in signals], format="csr")
-        depths = np.array([depth and max(depth, k) for depth in signals.values()])
+        depths = np.array([depth and depth + max(k - _USUAL_K, 0) for depth in signals.values()])
         had = self._by_item(np.full(len(self.pairs), self.task.repeats == "never"))
         given = self._trending(candidates, max(_TRENDING_DEPTH, k))
         room = int(depths.sum()) + given.shape[1]
@@ -124,7 +129,7 @@ class Signals:
                 scores[row] = dots(profiles, _parts(vectors), starts, items, vectors.shape[1])
                 shares[row] *= index["priors"][items]
         shares *= scores
-        facts = index["facts"][: None if self.task.is_timed else 3].take(items, axis=1)
+        facts = index["facts"][: None if self.task.is_timed else TIMELESS_FACTS].take(items, axis=1)
         trends = index["trends"][: None if self.task.is_timed else 0].take(items, axis=1)
         rows = [shares, trends, scores, facts, np.repeat(self._user_facts(), sizes, axis=1)]
         if self.task.repeats != "never":
@@ -220,7 +225,7 @@ class Signals:
         return entries
 
     def _user_facts(self) -> Array:
-        """The size of a history; the days since its last and first times; the times between."""
+        """The size of a history; the days since its ends; how much came later, and last."""
         pairs, starts = self.pairs, self._starts
         facts = [np.diff(starts)]
         if self.task.is_timed:
