@@ -5,7 +5,7 @@ import pytest
 from pyarrow import fs
 
 from tests.cluster.nightly import PARTS, SAMPLE_FILES, config, installed
-from tests.cluster.processes import call, finish, free_port, is_listening, wait_for
+from tests.cluster.processes import QUICK_JVM, call, finish, free_port, is_listening, wait_for
 from tests.support import ROOT, SAMPLE, fresh_environment
 
 KEY, SECRET = "recspark", "not-a-real-secret"
@@ -51,6 +51,7 @@ def test_publish_two_runs_at_once_rollback_retention_and_show(
     {config("s3a://shop/in")}
     [spark]
     "spark.driver.extraClassPath" = "{hadoop}:{sdk}"
+    "spark.driver.extraJavaOptions" = "{QUICK_JVM}"
     "spark.hadoop.fs.s3a.endpoint" = "{endpoint}"
     "spark.hadoop.fs.s3a.path.style.access" = true
     "spark.hadoop.fs.s3a.access.key" = "{KEY}"
