@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from pyspark import SparkContext
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
@@ -93,6 +94,9 @@ def _why_no_jvm(log: Path, secrets: Secrets) -> str:
 
 
 def _stop(jvm: subprocess.Popen[bytes]) -> None:
+    # PySpark's accumulator server would print a trace when it loses the JVM.
+    if server := getattr(SparkContext._active_spark_context, "_accumulatorServer", None):
+        server.handle_error = lambda *_: None
     jvm.terminate()
     try:
         jvm.wait(_SHUTDOWN_SECONDS)

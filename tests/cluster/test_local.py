@@ -44,6 +44,7 @@ def test_a_run_that_is_ended_leaves_the_published_tables_whole(start, out, tmp_p
     assert {path.stat().st_mode & 0o077 for path in scratch.iterdir()} == {0}
     job.terminate()
     assert job.wait(60) == 143
+    assert "Traceback" not in job.log.read_text()
     assert not list(scratch.iterdir())
     assert out.everything() == before
 

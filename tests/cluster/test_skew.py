@@ -27,6 +27,7 @@ tags.command = "recommend tag-score"
 graph.command = "recommend graph"
 hybrid.command = "recommend hybrid"
 similar.command = "similar-tags"
+similar.min_ratio = 0
 suggest.command = "suggest-tags learned"
 describe.command = "describe"
 """
