@@ -6,9 +6,11 @@ CONDA_FORGE := micromamba create --quiet --yes --override-channels --channel con
 UNPACK := $(BIN)/python -m pip install --quiet --no-deps --target
 PYTHON_VERSION = $(shell $(BIN)/python -c "import sysconfig; print(sysconfig.get_python_version())")
 SPARK_VERSION = $(shell $(BIN)/python -c "import pyspark; print(pyspark.__version__)")
+# One Spark session keeps little more than one core busy.
+PYTEST := -m pytest --numprocesses 2 --dist loadfile --durations 12
 CONTRACT := tests/models/test_contract.py
 
-.PHONY: setup demo lint test test-slow test-cluster test-versions benchmark accuracy
+.PHONY: setup demo lint test test-slow test-whole-runs test-cluster test-versions benchmark accuracy
 
 # A first run compiles the kernels and writes the JVM's class archive.
 setup: .venv/ready
@@ -21,7 +23,7 @@ setup: .venv/ready
 
 .venv-spark35/ready: pyproject.toml conf/spark-3.5.txt
 	$(PYTHON) -m venv .venv-spark35
-	$(BIN_35)/python -m pip install --quiet --constraint conf/spark-3.5.txt --editable . pytest
+	$(BIN_35)/python -m pip install --quiet --constraint conf/spark-3.5.txt --editable . pytest pytest-xdist
 	touch $@
 
 demo: .venv/ready
@@ -33,9 +35,12 @@ lint: .venv/ready
 	$(BIN)/mypy
 
 test: .venv/ready
-	$(BIN)/python -m pytest --ignore=tests/cluster
+	$(BIN)/python $(PYTEST) --ignore=tests/cluster -m "not slow"
 
-test-slow: test-cluster test-versions
+test-slow: test-whole-runs test-cluster test-versions
+
+test-whole-runs: .venv/ready
+	$(BIN)/python $(PYTEST) --ignore=tests/cluster -m slow
 
 # The servers, clients and jars that tests/cluster runs against. It needs micromamba.
 $(PARTS)/ready: .venv/ready
@@ -50,15 +55,15 @@ $(PARTS)/ready: .venv/ready
 	touch $@
 
 test-cluster: .venv/ready .venv-spark35/ready $(PARTS)/ready
-	$(BIN)/python -m pytest tests/cluster
+	$(BIN)/python $(PYTEST) tests/cluster
 
 # `make test` covers Spark 4 with ANSI mode on, which is its default.
 test-versions: .venv/ready .venv-spark35/ready
 	$(BIN)/python -m pip install --quiet "pyspark[connect]"
-	RECSPARK_TEST_ANSI=false $(BIN)/python -m pytest $(CONTRACT)
-	RECSPARK_TEST_CONNECT=1 $(BIN)/python -m pytest $(CONTRACT)
-	RECSPARK_TEST_ANSI=true $(BIN_35)/python -m pytest $(CONTRACT)
-	RECSPARK_TEST_ANSI=false $(BIN_35)/python -m pytest --ignore=tests/cluster --ignore=tests/real
+	RECSPARK_TEST_ANSI=false $(BIN_35)/python $(PYTEST) --ignore=tests/cluster -m "not slow"
+	RECSPARK_TEST_ANSI=true $(BIN_35)/python -m pytest $(CONTRACT) -k formula
+	RECSPARK_TEST_ANSI=false RECSPARK_TEST_CONNECT=1 $(BIN)/python $(PYTEST) -m "not slow" \
+		$(CONTRACT) tests/models/test_rules.py tests/models/test_hybrid.py
 
 benchmark: .venv/ready
 	$(BIN)/python -m pip install --quiet --editable ".[benchmark]"

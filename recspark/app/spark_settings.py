@@ -8,8 +8,10 @@ LOG_LEVEL = "spark.log.level"
 _PACKAGE_HOME = str(Path(__file__).parents[2])
 EVERYWHERE = {
     "spark.sql.session.timeZone": "UTC",
-    # The cached cells are arrays that do not compress.
+    # Most of what is cached is arrays of codes, which do not compress.
     "spark.sql.inMemoryColumnarStorage.compressed": "false",
+    # Or every column expression makes several more calls to the JVM, to record where it was written.
+    "spark.python.sql.dataFrameDebugging.enabled": "false",
     "spark.sql.legacy.javaCharsets": "true",
     # Plans, which reach the log and the UI, then show no value of a source's options.
     "spark.sql.redaction.options.regex": ".",

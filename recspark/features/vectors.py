@@ -1,8 +1,7 @@
 """Items as unit vectors over their tags, genres and words.
 
 A feature weighs (1 + log count) · log(1 + items / items with the feature). An item's tags, genres
-and words are each brought to unit length, so that they count alike, and then the whole is. A text
-of under ten words counts for that many tenths, or one word of a title would outweigh the genres.
+and words are each brought to unit length, so that they count alike, and then the whole is.
 """
 
 from dataclasses import dataclass
@@ -64,8 +63,12 @@ def _whole_item() -> WindowSpec:
     return in_order.rowsBetween(Window.unboundedPreceding, Window.unboundedFollowing)
 
 
-def item_vectors(data: Dataset) -> DataFrame:
-    """v(i), with a row for each item and feature."""
+def item_vectors(data: Dataset, full_text: int = _FULL_TEXT) -> DataFrame:
+    """v(i), with a row for each item and feature.
+
+    A text of fewer than `full_text` words counts for less, or between two items one word of a title
+    would outweigh the genres. A profile adds up many items, and does better with 1.
+    """
     stats = data.small(feature_stats(data), "feature")
     weights = _feature_counts(data).join(stats, "feature", "inner")
     weight = (1 + F.log("uses")) * F.col("idf")
@@ -74,12 +77,14 @@ def item_vectors(data: Dataset) -> DataFrame:
     squares = [F.sum(F.when(kind, weight * weight)).over(whole_item) for kind in kinds]
     sizes = [F.count_if(kind).over(whole_item) for kind in kinds]
     shares = [
-        F.least(size / (_FULL_TEXT if role == "word" else 1), F.lit(1.0))
+        F.least(size / (full_text if role == "word" else 1), F.lit(1.0))
         for role, size in zip(FEATURES, sizes, strict=True)
     ]
     own_square, own_share = (F.coalesce(*map(F.when, kinds, each)) for each in (squares, shares))
     unit = (weight * F.sqrt(own_share / reduce(add, shares) / own_square)).alias("weight")
-    return data.cached("item_vectors", lambda: weights.select("item", "feature", unit, "is_reason"))
+    return data.cached(
+        ("item_vectors", full_text), lambda: weights.select("item", "feature", unit, "is_reason")
+    )
 
 
 def untagged_vectors(data: Dataset) -> DataFrame:
@@ -108,7 +113,7 @@ def feature_arrays(data: Dataset) -> dict[str, Array]:
 def shipped_vectors(data: Dataset) -> ShippedMatrix:
     def ship() -> ShippedMatrix:
         shape, size = (data.size("item"), data.size("feature")), feature_arrays(data)["items"].sum()
-        entries = item_vectors(data).drop("is_reason")
+        entries = item_vectors(data, full_text=1).drop("is_reason")
         return ShippedMatrix.of(data.workspace, "shipping the item vectors", entries, shape, size)
 
     return data.once("shipped_vectors", ship)

@@ -69,7 +69,7 @@ class Content(Recommender, DecaySettings):
     def _item_weights(self, data: Dataset) -> DataFrame:
         """v(i) · (1 + fans(i)) ^ popularity"""
         fans = data.small(item_stats(data, self.like_threshold(data)), "item")
-        vectors = item_vectors(data).join(fans, "item", "left").fillna({"fans": 0})
+        vectors = item_vectors(data, full_text=1).join(fans, "item", "left").fillna({"fans": 0})
         weight = F.col("weight") * F.pow(1.0 + F.col("fans"), F.lit(self.popularity))
         return vectors.select("item", "feature", weight.alias("weight"), "is_reason")
 

@@ -62,7 +62,7 @@ class SimilarItems(ItemRules, LikeSettings):
     def item_vectors(
         self, taggings: Frame | None = None, items: Frame | None = None, **options: Unpack[Options]
     ) -> DataFrame:
-        """Return (item, kind, feature, weight): the unit vectors that `content` uses too."""
+        """Return (item, kind, feature, weight): the unit vectors whose cosines it takes."""
         return self._compute(named_vectors, options, taggings=taggings, items=items)
 
     def needs_times(self, given: Collection[str]) -> bool:

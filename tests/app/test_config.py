@@ -126,6 +126,7 @@ def test_a_job_in_a_config_gives_what_its_command_gives(cli, out, write, tmp_pat
     assert Published(tmp_path / "alone").rows() == out.rows("tags/recommendations")
 
 
+@pytest.mark.slow
 def test_the_demo_shows_each_kind_of_result_and_show_needs_no_jvm(cli, out):
     shown = cli("demo --output @out").out
     for expected in [

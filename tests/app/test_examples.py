@@ -7,6 +7,8 @@ import pytest
 
 from tests.support import ROOT, SAMPLE, column_of, lists_of
 
+pytestmark = pytest.mark.slow
+
 
 def rows_of(name):
     with (SAMPLE / name).open() as file:

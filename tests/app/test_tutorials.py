@@ -8,6 +8,8 @@ import pytest
 
 from tests.support import ROOT
 
+pytestmark = pytest.mark.slow
+
 BLOCKS = re.compile(r"```(sh|toml|text)\n(.*?)```", re.DOTALL)
 
 

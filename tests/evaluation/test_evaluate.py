@@ -128,6 +128,7 @@ def test_a_split_is_repeatable_disjoint_and_keeps_posts_whole(method, spark, tab
     assert all(saved[a] <= saved[b] for a, b in rivals) == (method != "hash")
 
 
+@pytest.mark.slow
 def test_a_grid_reports_a_config_and_als_can_be_compared(cli, out):
     shown = cli(
         f"evaluate --taggings {SAMPLE}/taggings.csv --output @out --split hash --k 3 "

@@ -188,7 +188,7 @@ def genre(world, model):
     return found
 
 
-def item_vectors(world, kinds):
+def item_vectors(world, kinds, full_text=10):
     groups = [counts(world, 1) if "taggings" in kinds else {}]
     groups.append({item: Counter(genres) for item, _, genres in world.items})
     groups.append({item: Counter(title.split()) for item, title, _ in world.items})
@@ -198,14 +198,18 @@ def item_vectors(world, kinds):
         having = Counter(name for names in group.values() for name in names)
         for item, names in group.items():
             weights = {f: (1 + log(n)) * log(1 + len(known) / having[f]) for f, n in names.items()}
-            share = min(len(names) / 10, 1) if group is groups[-1] else 1
+            share = min(len(names) / full_text, 1) if group is groups[-1] else 1
             vectors[item] |= {name: w * sqrt(share) for name, w in unit(weights).items()}
     return {item: unit(vector) for item, vector in vectors.items()}
 
 
 def content(world, model):
     kinds = ["ratings", "items"]
-    vectors, liked, profiles = item_vectors(world, kinds), fans(world, kinds), defaultdict(Counter)
+    vectors, liked, profiles = (
+        item_vectors(world, kinds, 1),
+        fans(world, kinds),
+        defaultdict(Counter),
+    )
     for (user, item), (rating, time) in ratings(world).items():
         sign = 1 if rating >= 4 else -model.dislike_weight if rating < 3 else 0
         for name, value in vectors.get(item, {}).items():

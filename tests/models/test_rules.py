@@ -74,7 +74,9 @@ def make_shop(seed):
     return Shop(world, items, stock, regions, denied)
 
 
-@pytest.fixture(scope="module", params=[1, 3], ids="{} partitions".format)
+@pytest.fixture(
+    scope="module", params=[1, pytest.param(3, marks=pytest.mark.slow)], ids="{} partitions".format
+)
 def loaded(request, spark, table):
     shop, columns = make_shop(request.param), rs.Popular(**RULES).rule_columns()
     sources = [

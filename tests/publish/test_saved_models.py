@@ -1,6 +1,7 @@
 """Learning once and ranking later, through the command line and Python."""
 
 import pandas as pd
+import pytest
 
 import recspark as rs
 from tests.support import SAMPLE, Published, lists_of
@@ -8,6 +9,7 @@ from tests.support import SAMPLE, Published, lists_of
 SHOP = SAMPLE / "shop"
 
 
+@pytest.mark.slow
 def test_a_saved_model_ranks_for_new_ids_and_never_replaces_everyones_lists(
     cli, out, spark, tmp_path
 ):

@@ -7,6 +7,8 @@ from pytest import approx
 
 from tests.support import lists_of, run_tool
 
+pytestmark = pytest.mark.slow
+
 CONFIG = """
 [jobs]
 tag_score = { command = "recommend tag-score", expand_below = 0 }
