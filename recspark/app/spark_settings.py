@@ -10,7 +10,7 @@ EVERYWHERE = {
     "spark.sql.session.timeZone": "UTC",
     # Most of what is cached is arrays of codes, which do not compress.
     "spark.sql.inMemoryColumnarStorage.compressed": "false",
-    # Or every column expression makes several more calls to the JVM, to record where it was written.
+    # Or each column expression makes several more calls to the JVM, to record its source line.
     "spark.python.sql.dataFrameDebugging.enabled": "false",
     "spark.sql.legacy.javaCharsets": "true",
     # Plans, which reach the log and the UI, then show no value of a source's options.
