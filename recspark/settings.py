@@ -154,7 +154,7 @@ class Resources(Settings):
 
     partitions: int | None = setting(
         None,
-        "partitions that users are dealt into; by default about one per 5 million rows and uses of tags",
+        "partitions of the users; by default about one per 5 million rows and uses of tags",
         at_least=1,
         at_most=50_000,
     )
