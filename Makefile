@@ -71,3 +71,7 @@ benchmark: .venv/ready
 
 accuracy: .venv/ready
 	$(BIN)/python -m tests.benchmarks.accuracy $(ARGS)
+ifndef ARGS
+	$(BIN)/python -m tests.benchmarks.related_accuracy
+	$(BIN)/python -m tests.benchmarks.walk_accuracy
+endif

@@ -105,8 +105,11 @@ class _Lister:
             return Top.of_list(self.arrays["popular"], open_to, depth)
 
         top = Top.empty(len(users), self.k, explained=True)
-        for order in (by_model, by_popularity):
-            self.items.extend(top, order, candidates)
+        self.items.extend(top, by_model, candidates)
+        if self.rules.max_per:
+            # Asked again, a model that proposes its candidates may find a better one than before.
+            top = top.in_order(self.k)
+        self.items.extend(top, by_popularity, candidates)
         return top
 
     def _shelves(self, users: Histories, candidates: Candidates) -> Iterator[pa.RecordBatch]:

@@ -140,18 +140,11 @@ class _Ranker:
         top = self.index.top(queries, depth, candidates, reasons=queries)
         if self.chance_words:
             checked = self.chance_words.left_out(top, items, queries)
-            top = _first(checked, k) if self.has_behaviour else replace(checked, scores=top.scores)
+            top = checked.in_order(k) if self.has_behaviour else replace(checked, scores=top.scores)
         # The reason for what people take together is the item that the list is for.
         first = self.first_item_feature
         top.reasons[:] = np.where(top.reasons < first, top.reasons, first + items[:, None, None])
         return top
-
-
-def _first(top: Top, k: int) -> Top:
-    """Sort lists whose scores have changed, and keep the first k that are positive."""
-    cells = np.arange(len(top.entries))[:, None], np.lexsort((top.entries, -top.scores))[:, :k]
-    scores = top.scores[cells]
-    return Top(np.where(scores > 0, top.entries[cells], -1), scores, top.reasons[cells])
 
 
 def _in_arrays(vectors: DataFrame) -> DataFrame:

@@ -67,6 +67,15 @@ class Top:
     def take(self, rows: Array) -> "Top":
         return Top(self.entries[rows], self.scores[rows], self.reasons[rows])
 
+    def in_order(self, k: int) -> "Top":
+        """Sort lists that are not best first, and keep the first k entries that score above 0."""
+        cells = (
+            np.arange(len(self.entries))[:, None],
+            np.lexsort((self.entries, -self.scores))[:, :k],
+        )
+        scores = self.scores[cells]
+        return Top(np.where(scores > 0, self.entries[cells], -1), scores, self.reasons[cells])
+
     def members(self, columns: int) -> Sparse:
         """1 where a row has an entry."""
         listed = self.entries >= 0

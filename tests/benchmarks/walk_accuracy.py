@@ -15,6 +15,7 @@ import scipy.sparse as sp
 from pyarrow import csv
 
 from recspark.app.cli import main as recspark
+from tests.benchmarks.data import inputs
 from tests.support import Published, column_of
 
 DAMPING, K = 0.8, 10
@@ -70,11 +71,16 @@ def shares(path, count, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("taggings", type=Path)
+    parser.add_argument("taggings", type=Path, nargs="?", help="by default new large tags")
     parser.add_argument("--users", type=int, default=128, help="the size of the sample")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
-    found = shares(options.taggings, options.users, options.seed)
+    with tempfile.TemporaryDirectory() as root:
+        path = (
+            options.taggings
+            or inputs(Path(root), "tags", "large", "text", options.seed)["taggings"]
+        )
+        found = shares(path, options.users, options.seed)
     print(f"share {np.mean(found):.3f} ± {1.96 * np.std(found) / np.sqrt(len(found)):.3f}")
 
 

@@ -188,7 +188,8 @@ def test_filters_apply_before_the_cut_and_to_the_fill(case, table):
     )
     assert {user: len(rows) for user, rows in lists.items()} == {"5": K, "stranger": K}
     assert {row["item"] for rows in lists.values() for row in rows} <= allowed - denied
-    assert {row["source"] for row in lists["stranger"]} == {"popular"}
+    source = "trending" if case is RECOMMENDERS["trending"] else "popular"
+    assert {row["source"] for row in lists["stranger"]} == {source}
     assert not {row["item"] for row in lists["5"]} & oracle.seen(world, case.kinds)["5"]
 
 
