@@ -195,7 +195,7 @@ def _listed(column: pa.ChunkedArray) -> Listed:
 
 
 def _words(texts: pa.ChunkedArray) -> Listed:
-    return _listed(pa.array(map(words, texts.to_pylist()), pa.list_(pa.string())))
+    return _listed(pa.array(map(words, texts.fill_null("").to_pylist()), pa.list_(pa.string())))
 
 
 def _is_marked(column: pa.ChunkedArray, numbers: Array, marker: str) -> Array:
