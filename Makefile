@@ -57,13 +57,14 @@ $(PARTS)/ready: .venv/ready
 test-cluster: .venv/ready .venv-spark35/ready $(PARTS)/ready
 	$(BIN)/python $(PYTEST) tests/cluster
 
-# `make test` covers Spark 4 with ANSI mode on, which is its default.
+# `make test` covers Spark 4 with ANSI mode on, which is its default. A local Connect server has a
+# fixed port, so its tests run in one process.
 test-versions: .venv/ready .venv-spark35/ready
 	$(BIN)/python -m pip install --quiet "pyspark[connect]"
 	RECSPARK_TEST_ANSI=false $(BIN_35)/python $(PYTEST) --ignore=tests/cluster -m "not slow"
 	RECSPARK_TEST_ANSI=true $(BIN_35)/python -m pytest $(CONTRACT) -k formula
-	RECSPARK_TEST_ANSI=false RECSPARK_TEST_CONNECT=1 $(BIN)/python $(PYTEST) -m "not slow" \
-		$(CONTRACT) tests/models/test_rules.py tests/models/test_hybrid.py
+	RECSPARK_TEST_ANSI=false RECSPARK_TEST_CONNECT=1 $(BIN)/python -m pytest $(CONTRACT) \
+		tests/models/test_hybrid.py
 
 benchmark: .venv/ready
 	$(BIN)/python -m pip install --quiet --editable ".[benchmark]"
