@@ -12,7 +12,7 @@ from pyspark.sql import DataFrame
 from recspark.distributed.workspace import Workspace, computed
 from recspark.errors import ConfigError, unknown
 from recspark.frames import described
-from recspark.ingest.columns import RuleColumns
+from recspark.ingest.columns import NO_RULES, RuleColumns
 from recspark.ingest.dataset import Dataset
 from recspark.ingest.given_frames import Frame, saved_items, spark_frames
 from recspark.ingest.id_types import with_id_types
@@ -107,7 +107,7 @@ class Model(Settings, ABC):
         spark, inputs = spark_frames(given | ({"model": saved_items(saved)} if saved else {}))
         rules = self.rule_columns()
         sources = [
-            frame_source(kind, frame, reading, timed, rules.get(kind, RuleColumns()))
+            frame_source(kind, frame, reading, timed, rules.get(kind, NO_RULES))
             for kind, frame in inputs.items()
         ]
         with Workspace(spark, options.get("resources", Resources())) as workspace:

@@ -15,7 +15,7 @@ from recspark.errors import DataError
 from recspark.features.explode import exploded
 from recspark.features.values import item_values
 from recspark.frames import Batches, described
-from recspark.ingest.columns import RuleColumns
+from recspark.ingest.columns import NO_RULES, RuleColumns
 from recspark.ingest.dataset import Dataset
 from recspark.ingest.rule_values import ATTRIBUTE, CONDITION
 from recspark.models.base import Model
@@ -111,11 +111,11 @@ class ListRules(ItemRules, RepeatSettings):
     def rule_columns(self) -> dict[str, RuleColumns]:
         found = super().rule_columns()
         if self.shelves:
-            found["items"] = found.get("items", RuleColumns()) + RuleColumns((self.shelves,))
+            found["items"] = found.get("items", NO_RULES) + RuleColumns((self.shelves,))
         if self.match:
             optional = RuleColumns(optional=(self.match,))
             found |= {"users": RuleColumns((self.match,)), "allow_items": optional}
-            found["items"] = found.get("items", RuleColumns()) + optional
+            found["items"] = found.get("items", NO_RULES) + optional
         return found
 
     def _matched(self, data: Dataset) -> DataFrame:
