@@ -70,7 +70,7 @@ def test_a_bad_byte_far_into_a_file_is_an_error(write, cli):
         ("other.csv", TEXT, "does not exist"),
         ("in.csv", "", "has no rows"),
         ("in.csv", "user,item,tag\n", "has no rows"),
-        ("in.csv", gzip.compress(b"1,2"), "End its name in .gz"),
+        ("in.csv", gzip.compress(b"1,2", mtime=0), "End its name in .gz"),
         ("in.csv", b"PK\x03\x04", "zip archive"),
         ("in.csv", b"PAR1 cut short", "cannot"),
         ("in.csv", '{"user": 1, "item": 2, "tag": "a"}\n{"user": 1,\n', "not a JSON object"),
