@@ -1,47 +1,19 @@
 """Tag-based and content-based recommendation as PySpark jobs."""
 
-from recspark.errors import RecsparkError
-from recspark.evaluation.evaluate import Evaluation
-from recspark.models.bought_together import BoughtTogether
-from recspark.models.content import Content
-from recspark.models.describe import Describe
-from recspark.models.genre import Genre
-from recspark.models.graph import Graph
-from recspark.models.hybrid.model import Hybrid
-from recspark.models.popular import Popular
-from recspark.models.similar_items import SimilarItems
-from recspark.models.similar_tags import SimilarTags
-from recspark.models.suggest.folkrank import GraphSuggester
-from recspark.models.suggest.learned import LearnedSuggester
-from recspark.models.suggest.mix import MixSuggester
-from recspark.models.suggest.recency import RecencySuggester
-from recspark.models.tag_score import TagScore
-from recspark.models.trending import Trending
-from recspark.publish.consumers import read_table
-from recspark.publish.saved_models import load_model, save_model
-from recspark.settings import Resources
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 __version__ = "0.2.0"
-__all__ = [
-    "BoughtTogether",
-    "Content",
-    "Describe",
-    "Evaluation",
-    "Genre",
-    "Graph",
-    "GraphSuggester",
-    "Hybrid",
-    "LearnedSuggester",
-    "MixSuggester",
-    "Popular",
-    "RecencySuggester",
-    "RecsparkError",
-    "Resources",
-    "SimilarItems",
-    "SimilarTags",
-    "TagScore",
-    "Trending",
-    "load_model",
-    "read_table",
-    "save_model",
-]
+
+if TYPE_CHECKING:
+    from recspark.api import *  # noqa: F403
+else:
+    # Imported at first use, so that `app/daemon.py` runs before PySpark is imported.
+    def __getattr__(name: str) -> object:
+        api = import_module("recspark.api")
+        if name not in ("__all__", *api.__all__):
+            raise AttributeError(f"module 'recspark' has no attribute {name!r}")
+        return getattr(api, name)
+
+    def __dir__() -> list[str]:
+        return ["__version__", *import_module("recspark.api").__all__]

@@ -105,13 +105,12 @@ def run_starts(ordered: Array) -> Array:
     return starts
 
 
-def grouped(labels: Array) -> Iterator[tuple[int, Array]]:
-    """Yield each non-negative label with its positions, in ascending order."""
-    # On narrow integers a stable sort is a radix sort.
-    order = np.argsort(labels.astype(np.min_scalar_type(labels.max(initial=0))), kind="stable")
-    ends = np.cumsum(sizes := np.bincount(labels))
-    for label in np.flatnonzero(sizes):
-        yield int(label), order[ends[label] - sizes[label] : ends[label]]
+def stable_order(codes: Array) -> Array:
+    """Return the positions that sort codes. Transposing a matrix counts them, in linear time."""
+    count = len(codes)
+    one_each = (np.empty(count, bool), codes, np.arange(count + 1, dtype=np.int32))
+    order: Array = sp.csr_array(one_each, (count, codes.max(initial=0) + 1)).tocsc().indices
+    return order
 
 
 def spans(starts: Array, sizes: Array) -> Array:

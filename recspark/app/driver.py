@@ -16,7 +16,7 @@ from recspark.app.config import Runtime
 from recspark.app.executors import check_executors
 from recspark.app.local import local_jvm
 from recspark.app.site_settings import is_submitted
-from recspark.app.spark_settings import ALLOCATORS, EVERYWHERE, LOG_LEVEL, ON_ONE_MACHINE
+from recspark.app.spark_settings import ENVIRONMENT, EVERYWHERE, LOG_LEVEL, ON_ONE_MACHINE
 
 _UMASK = "fs.permissions.umask-mode"
 
@@ -30,7 +30,9 @@ def own_driver(
             spark = _start(settings, runtime.verbose)
             context = spark.sparkContext
             is_local = str(context.master).startswith("local")
-            if not (is_local and _is_our_python(context.pythonExec)):
+            if is_local and _is_our_python(context.pythonExec):
+                threading.Thread(target=_wake_workers, args=[context], daemon=True).start()
+            else:
                 check_executors(spark, context.defaultParallelism)
             return spark
 
@@ -40,7 +42,6 @@ def own_driver(
             stack.callback(spark.stop)
         else:
             spark = stack.enter_context(local_jvm(runtime, is_short, start))
-        threading.Thread(target=_wake_workers, args=[spark], daemon=True).start()
         yield spark
 
 
@@ -76,7 +77,7 @@ def _for_spark_submit(runtime: Runtime) -> dict[str, str]:
     # Until Python has joined the JVM, a SparkConf does not show what spark-submit was given.
     SparkContext._ensure_initialized()
     theirs = dict(SparkConf().getAll()) | runtime.spark
-    ours = {f"spark.executorEnv.{k}": v for k, v in ALLOCATORS.items() if k not in os.environ}
+    ours = {f"spark.executorEnv.{k}": v for k, v in ENVIRONMENT.items() if k not in os.environ}
     if theirs.get("spark.master", "").startswith("local"):
         ours |= ON_ONE_MACHINE
     return {name: value for name, value in ours.items() if name not in theirs} | runtime.spark
@@ -88,8 +89,8 @@ def _is_our_python(command: str) -> bool:
     return theirs.parent == ours.parent and theirs.resolve() == ours.resolve()
 
 
-def _wake_workers(spark: SparkSession) -> None:
-    """Start the Python workers while the driver is still looking at the inputs."""
+def _wake_workers(context: SparkContext) -> None:
+    """Start the Python workers while Spark SQL, which an RDD does not wait for, is loading."""
     # Whatever fails here will fail again in the job itself, which reports it.
     with suppress(Exception):
-        spark.range(0, 1, 1, 1).mapInArrow(lambda batches: batches, "id long").collect()
+        context.parallelize([0], 1).count()

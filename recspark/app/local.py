@@ -19,7 +19,7 @@ from recspark.app.config import Runtime
 from recspark.app.launch import JAVA_OPTIONS, launch_jvm
 from recspark.app.secrets import Secrets
 from recspark.app.site_settings import spark_defaults
-from recspark.app.spark_settings import ALLOCATORS, LOG_LEVEL, ON_ONE_MACHINE
+from recspark.app.spark_settings import ENVIRONMENT, LOG_LEVEL, ON_ONE_MACHINE
 from recspark.errors import SetupError
 
 _INSTALL_JAVA = (
@@ -59,7 +59,7 @@ def local_jvm(
         settings = {"spark.app.name": "recspark", "spark.ui.showConsoleProgress": "false"}
         settings |= runtime.spark
         if settings.get("spark.master", "local").startswith("local"):
-            os.environ.update({"SPARK_LOCAL_IP": "127.0.0.1"} | ALLOCATORS | dict(os.environ))
+            os.environ.update({"SPARK_LOCAL_IP": "127.0.0.1"} | ENVIRONMENT | dict(os.environ))
             ours = _local_settings(archive, shows_log, is_short)
             if "spark.driver.memory" in settings:
                 # Our initial heap may be more than the whole of theirs.

@@ -25,14 +25,18 @@ ON_ONE_MACHINE = {
     "spark.python.unix.domain.socket.enabled": str(sys.platform == "linux"),
     # The workers import the driver's recspark, whatever the working directory holds.
     "spark.executorEnv.PYTHONSAFEPATH": "1",
+    # DataFrames set this, and reuse only the workers that were started with it.
+    "spark.executorEnv.SPARK_SIMPLIFIED_TRACEBACK": "1",
 }
 if _PACKAGE_HOME not in site.getsitepackages():
     ON_ONE_MACHINE["spark.executorEnv.PYTHONPATH"] = _PACKAGE_HOME
-# Environment variables. Without them, each large array goes back to the system and is faulted in
-# anew, a small page at a time.
-ALLOCATORS = {
+ENVIRONMENT = {
+    # Or each large array goes back to the system, and is faulted in anew, a small page at a time.
     "ARROW_DEFAULT_MEMORY_POOL": "system",
     "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
     "MALLOC_MMAP_MAX_": "0",
     "MALLOC_TRIM_THRESHOLD_": str(512 << 20),
+    # Or the JVM checks the bounds of each element of each array that PyArrow has built.
+    "ARROW_ENABLE_UNSAFE_MEMORY_ACCESS": "true",
+    "ARROW_ENABLE_NULL_CHECK_FOR_GET": "false",
 }

@@ -9,7 +9,7 @@ import pyarrow as pa
 import scipy.sparse as sp
 from pyspark.sql import DataFrame
 
-from recspark.arrays import Array, Sparse, sparse
+from recspark.arrays import Array, Sparse, slices_within, sparse
 from recspark.distributed.shipping import Shipped
 from recspark.distributed.workspace import Workspace
 from recspark.frames import Batches
@@ -27,6 +27,11 @@ class Block(NamedTuple):
         """Return the whole matrix, with all other rows empty."""
         count = len(self.rows)
         return sparse(self.rows, np.arange(count), (height, count)) @ self.values
+
+    def slices(self, cost: float, budget: float) -> Iterator["Block"]:
+        """Cut into blocks that each cost about `budget`, at `cost` for each row."""
+        for some in slices_within(np.full(len(self.rows), cost), budget):
+            yield Block(self.rows[some], self.values[some])
 
 
 def in_blocks(workspace: Workspace, entries: DataFrame, size: float, least: int = 1) -> DataFrame:
@@ -79,11 +84,14 @@ class ShippedMatrix:
         )
         return cls(shipped, shape)
 
+    def blocks(self) -> list[Block]:
+        return [Block(**arrays) for arrays in self.shipped.blocks()]
+
     def take(self, rows: Array) -> Sparse:
         """Return the given rows, in that order."""
         pieces = [Sparse((1, self.shape[1]))]
         source, taken = np.zeros(len(rows), np.int64), 1
-        for block in (Block(**arrays) for arrays in self.shipped.blocks()):
+        for block in self.blocks():
             at = np.minimum(np.searchsorted(block.rows, rows), len(block.rows) - 1)
             here = np.flatnonzero(block.rows[at] == rows)
             source[here] = taken + np.arange(len(here))

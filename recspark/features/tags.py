@@ -6,8 +6,8 @@ from pyspark.sql import functions as F
 from recspark.arrays import Array, Sparse
 from recspark.errors import DataError
 from recspark.features.catalogue import catalogue_tags, has_catalogue_tags
-from recspark.features.explode import array_of, exploded
-from recspark.frames import described
+from recspark.features.explode import array_of, exploded, regrouped
+from recspark.frames import described, stacked
 from recspark.ingest.dataset import Dataset
 from recspark.ingest.histories import Histories
 from recspark.settings import flag
@@ -52,8 +52,12 @@ def item_tags(data: Dataset) -> DataFrame:
     """n(i,b): the number of users who gave item i tag b, and one more if the catalogue does."""
 
     def count() -> DataFrame:
-        uses = exploded(data, "tag_uses", "item", "tag").drop("user")
-        uses = uses.union(catalogue_tags(data)) if has_catalogue_tags(data) else uses
+        lists = [regrouped(data, "tag_uses", "tag", "item")] if data.has("tag_uses") else []
+        if has_catalogue_tags(data) or not lists:
+            lists.append(catalogue_tags(data).select("tag", F.array("item").alias("item")))
+        # With a tag's rows together, its counts stay in the processor's cache.
+        by_tag = stacked(lists).repartition(data.workspace.partitions, "tag")
+        uses = by_tag.sortWithinPartitions("tag").select("tag", F.explode("item").alias("item"))
         return uses.groupBy("item", "tag").agg(F.count("*").alias("uses"))
 
     return data.cached("item_tags", count)

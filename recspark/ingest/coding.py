@@ -27,8 +27,10 @@ class Coded:
         return cls(encoded.indices.to_numpy(zero_copy_only=False, writable=True), names)
 
     def respelled(self, spell: Callable[[str], str]) -> "Coded":
-        """Change every name; the work grows with the distinct names, not the rows."""
-        return Coded(self.codes, pa.array(map(spell, self.names.to_pylist()), pa.string()))
+        """Bring each name to a normal form, which small ASCII letters and digits are in."""
+        is_odd = pc.invert(pc.match_substring_regex(self.names, "^[a-z0-9]+$"))
+        spelt = pa.array(map(spell, self.names.filter(is_odd).to_pylist()), pa.string())
+        return Coded(self.codes, pc.replace_with_mask(self.names, is_odd, spelt))
 
     def trimmed(self) -> "Coded":
         return Coded(self.codes, pc.utf8_trim_whitespace(self.names))

@@ -18,7 +18,7 @@ from recspark.frames import Batches
 from recspark.ingest.catalogue import coded_catalogue
 from recspark.ingest.grouping import group_by_user, history_columns, partition_count
 from recspark.ingest.histories import Histories
-from recspark.ingest.id_matching import check_overlap, check_spellings, shared_roles
+from recspark.ingest.id_matching import check_overlap, check_spellings, doubtful_roles
 from recspark.ingest.reading import Reading, read
 from recspark.ingest.scale import like_threshold
 from recspark.ingest.source import Source
@@ -73,17 +73,22 @@ class Dataset:
     ) -> "Dataset":
         workspace.divide_into(partition_count(workspace, reading.summaries))
 
-        names = distinct_names(reading.batches, *ROLES, *shared_roles(sources))
-        names = workspace.cache(names) if len(sources) > 1 else names
+        doubtful = doubtful_roles(reading.summaries)
+        names = distinct_names(reading.batches, *ROLES, *doubtful)
+        names = workspace.cache(names) if doubtful else names
         vocabulary, item_inputs = Vocabulary.of(workspace, names)
-        check_spellings(names, sources)
+        if doubtful:
+            check_spellings(names.where(F.col("role").isin(doubtful)), sources)
         check_overlap(names, sources, set(np.unique(item_inputs).tolist()))
 
         columns = history_columns(reading.summaries)
         histories = group_by_user(workspace, reading, vocabulary, columns)
         catalogue = None
         if "items" in sources:
-            catalogue = workspace.cache(coded_catalogue(reading, vocabulary))
+            count = partition_count(workspace, {"items": reading.summaries["items"]})
+            # Partitioned so, what is worked out for each item needs no further shuffle.
+            by_item = coded_catalogue(reading, vocabulary).repartition(count, "item")
+            catalogue = workspace.cache(by_item)
         return cls(
             workspace, sources, reading, vocabulary, item_inputs, histories, catalogue, as_of
         )

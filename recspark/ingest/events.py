@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recspark.arrays import Array, pair_keys, run_starts
+from recspark.arrays import Array, pair_keys, run_starts, stable_order
 
 _CODES = ("user", "item", "tag", "genre", "value")
 
@@ -46,8 +46,7 @@ class Events:
         return pair_keys(self["user"], self["item"])
 
     def by_user(self) -> "Events":
-        # Sorting plain integers is several times faster than an argsort.
-        return self.take(np.sort(pair_keys(self["user"], np.arange(len(self)))) & 0xFFFFFFFF)
+        return self.take(stable_order(self["user"]))
 
     def distinct(self) -> "Events":
         """Sort by user, item and tag. Of repeats the latest stands, then the highest rated."""

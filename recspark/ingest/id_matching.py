@@ -10,10 +10,12 @@ from pyspark.sql import types as T
 
 from recspark.errors import DataError
 from recspark.frames import Batches, described
+from recspark.ingest.columns import ID_ROLES
 from recspark.ingest.refusals import SPELL_ALIKE, respelt
 from recspark.ingest.source import Source
+from recspark.ingest.summary import Summary
 from recspark.ingest.vocabulary import DENIED_TO_SOME, INPUT_BITS
-from recspark.inputs import EVENT_INPUTS, INPUTS
+from recspark.inputs import EVENT_INPUTS
 
 _BITS = INPUT_BITS | {"deny_items": INPUT_BITS["deny_items"] | DENIED_TO_SOME}
 _MOST_SPELLINGS = 50
@@ -30,10 +32,12 @@ _GROUPED = r"^\d{1,3}([,' ]\d{3})+(\.0+)?$"
 _EXPONENT = r"^\d(\.\d+)?e\+?0?1?\d$"
 
 
-def shared_roles(sources: Mapping[str, Source]) -> list[str]:
-    """Return which of user and item more than one input has."""
-    roles = [role for kind in sources for role in INPUTS[kind].roles]
-    return [role for role in ("user", "item") if roles.count(role) > 1]
+def doubtful_roles(summaries: Mapping[str, Summary]) -> list[str]:
+    """Return which of user and item several inputs have, unless all are plain whole numbers."""
+    found = {
+        role: [s.digits[role] for s in summaries.values() if role in s.digits] for role in ID_ROLES
+    }
+    return [role for role, digits in found.items() if len(digits) > 1 and None in digits]
 
 
 def _with_plain_forms(batches: Batches) -> Iterator[pa.RecordBatch]:
@@ -67,11 +71,8 @@ def spelling_pairs(ids: DataFrame) -> DataFrame:
     return pairs.where((F.col("one") < F.col("other")) | (F.size("all") == 1)).drop("all")
 
 
-def check_spellings(names: DataFrame, sources: Mapping[str, Source]) -> None:
+def check_spellings(ids: DataFrame, sources: Mapping[str, Source]) -> None:
     """Look for an id of one input that another input has only in a different spelling."""
-    if not (roles := shared_roles(sources)):
-        return
-    ids = names.where(F.col("role").isin(roles)).select("role", "name", "inputs")
     one, other = F.col("one"), F.col("other")
     is_alone = one.inputs.bitwiseAND(one.inputs - 1) == 0
     is_conflict = F.when(one == other, is_alone).otherwise(one.inputs.bitwiseAND(other.inputs) == 0)
@@ -84,7 +85,7 @@ def check_spellings(names: DataFrame, sources: Mapping[str, Source]) -> None:
         F.count_if(~is_conflict).alias("twins"),
         F.min(F.when(is_conflict, F.struct((~is_denied).alias("mild"), one, other))).alias("worst"),
     )
-    with described(names.sparkSession, "checking that ids match"):
+    with described(ids.sparkSession, "checking that ids match"):
         rows = counts.collect()
 
     for row in sorted((row for row in rows if row.conflicts), key=lambda row: row.worst):

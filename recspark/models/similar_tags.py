@@ -8,7 +8,6 @@ from pyspark.sql import DataFrame
 from recspark.features.tags import (
     check_tags,
     distinct_users,
-    item_tag_count,
     tag_items,
     tag_vectors,
 )
@@ -56,11 +55,8 @@ class SimilarTags(Model):
         return max(n for n in range(1, _FLOOR + 1) if items[items >= n].sum() >= items.sum() / 2)
 
     def tables(self, data: Dataset, k: int) -> dict[str, DataFrame]:
-        index, vectors = tag_index(data, self._floor(data)), tag_vectors(data, self.min_items or 1)
-        return {"similar_tags": index.neighbours(data, vectors, item_tag_count(data), k)}
-
-
-def tag_index(data: Dataset, min_items: int) -> Index:
-    size, vectors = item_tag_count(data), tag_vectors(data, min_items)
-    users = data.by_code("counting items' users", distinct_users(data, "item"))["users"]
-    return Index.of(data.workspace, vectors, size, users)
+        users = data.by_code("counting items' users", distinct_users(data, "item"))["users"]
+        size = tag_items(data).sum()
+        index = Index.of(data.workspace, tag_vectors(data, self._floor(data)), size, users)
+        vectors = tag_vectors(data, self.min_items or 1)
+        return {"similar_tags": index.neighbours(data, vectors, k)}

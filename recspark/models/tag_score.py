@@ -1,6 +1,5 @@
 """Items that carry the tags a user uses."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Unpack
 
@@ -8,18 +7,16 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from recspark.arrays import Sparse, row_sizes, scale_columns, scale_rows
-from recspark.distributed.blocks import Block, ShippedMatrix
-from recspark.distributed.encoding import Arrays
+from recspark.distributed.blocks import ShippedMatrix
 from recspark.features import tags
 from recspark.features.explode import array_of
-from recspark.frames import Batches, described
+from recspark.frames import described
 from recspark.ingest.dataset import Dataset
 from recspark.ingest.histories import Histories
 from recspark.inputs import LIST_FILTERS
 from recspark.models.base import Frame, Options
-from recspark.models.index import Index, as_queries
+from recspark.models.index import Index, nearest_to_some
 from recspark.models.lists import Scorer
-from recspark.models.similar_tags import tag_index
 from recspark.models.tag_inputs import TagRecommender
 from recspark.ranking.candidates import Candidates
 from recspark.ranking.top import Top
@@ -114,16 +111,10 @@ class TagScore(TagRecommender):
         """Find the cosines of the nearest tags, only for the tags that thin users have."""
         wanted = self._tags_of_thin_users(data)
         with described(data.workspace.spark, "finding the users with few tags"):
-            if self.expand_below < 2 or not wanted.count():
+            if self.expand_below < 2 or not (count := wanted.count()):
                 return None
-        index, count = tag_index(data, self.expand_min_items), data.size("tag")
+        k, shape = self.expand_neighbours, (data.size("tag"), data.size("tag"))
         vectors = tags.tag_vectors(data, self.expand_min_items)
-        queries = vectors.join(data.small(wanted, "tag"), "tag", "left_semi")
-
-        def cosines(batches: Batches) -> Iterator[Arrays]:
-            for rows, top in index.nearest(batches, self.expand_neighbours, count):
-                yield Block(rows, top.matrix(count))._asdict()
-
-        asked = as_queries(data, queries, tags.item_tag_count(data))
-        shipped = data.workspace.ship_from("finding thin users' nearest tags", asked, cosines)
-        return ShippedMatrix(shipped, (count, count))
+        cosines = nearest_to_some(data, vectors, wanted, tags.item_tag_count(data), k)
+        what = "finding thin users' nearest tags"
+        return ShippedMatrix.of(data.workspace, what, cosines, shape, count * k)

@@ -150,7 +150,7 @@ def test_the_demo_shows_each_kind_of_result_and_show_needs_no_jvm(cli, out):
 
 
 LAYERS = [
-    {"__main__"},
+    {"__main__", "api"},
     {"app"},
     {"publish", "report", "evaluation"},
     {"models"},
