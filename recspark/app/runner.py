@@ -58,7 +58,7 @@ def run(plan: Plan) -> None:
                     reader = Reader(spark, publisher.own_paths())
                     with explained(outcome.secrets, verbose, DataError, "cannot open an input"):
                         opened = open_inputs(plan, reader)
-                    with_words = any(job.model.uses_words for job in plan.jobs)
+                    with_words = any(job.model.needs_words(job.inputs) for job in plan.jobs)
                     data = Dataset.load(space, opened.shared, plan.as_of, with_words)
                 manifest = _Run(plan, opened, data, publisher, progress).write()
             _publish(publisher, manifest | {"timings": progress.timings()}, outcome)

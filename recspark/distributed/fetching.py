@@ -30,7 +30,9 @@ def in_pieces(frame: DataFrame, build: Callable[[Batches], Iterable[Arrays]]) ->
 
 def fetch(pieces: DataFrame, tasks: int) -> Iterator[bytes]:
     """Yield the pieces of a cached frame, which has about `tasks` partitions, in order."""
-    fits = F.col("sent") <= _BYTES_AT_ONCE // tasks
+    # The first task is often the only one.
+    share = F.when(F.spark_partition_id() == 0, 1).otherwise(1 / tasks)
+    fits = F.col("sent") <= _BYTES_AT_ONCE * share
     rows: Iterable[Any] = pieces.select(F.when(fits, F.col("piece"))).collect()
     if any(row[0] is None for row in rows):
         # A task's whole result sits in the driver's heap several times over, so a large one is

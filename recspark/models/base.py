@@ -83,6 +83,10 @@ class Model(Settings, ABC):
     def needs_times(self, given: Collection[str]) -> bool:
         return self.uses_time
 
+    def needs_words(self, given: Collection[str]) -> bool:
+        # A saved model has its items' words.
+        return self.uses_words and "model" not in given
+
     def missing(self, given: Mapping[str, object]) -> list[tuple[str, ...]]:
         return [choice for choice in self.needs if not any(kind in given for kind in choice)]
 
@@ -111,7 +115,7 @@ class Model(Settings, ABC):
             for kind, frame in inputs.items()
         ]
         with Workspace(spark, options.get("resources", Resources())) as workspace:
-            data = Dataset.load(workspace, sources, as_of, self.uses_words)
+            data = Dataset.load(workspace, sources, as_of, self.needs_words(given))
             yield self.prepared(replace(data, saved=saved)), k
 
     def _compute(

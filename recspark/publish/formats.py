@@ -14,8 +14,6 @@ _CSV: dict[str, Any] = {
     "ignoreLeadingWhiteSpace": False,
     "ignoreTrailingWhiteSpace": False,
 }
-# Scores seldom repeat, and Parquet takes long to find that out.
-_PARQUET: dict[str, Any] = {f"parquet.enable.dictionary#{n}": False for n in ("score", "weight")}
 # A spreadsheet would run such a cell. Marks that are already there get one more, so that
 # removing one mark always restores the text.
 _FORMULA = r"'*[=+\-@\t\r]"
@@ -32,9 +30,21 @@ def write_table(table: DataFrame, path: str, file_format: str) -> dict[str, Any]
     elif file_format == "jsonl":
         table.write.option("ignoreNullFields", False).json(path)
     else:
-        table.write.options(**_PARQUET).parquet(path)
+        table.write.options(**_parquet_options(table.schema)).parquet(path)
     columns = {column.name: column.dataType.simpleString() for column in table.schema}
     return {"format": file_format, "columns": columns, **sent.get}
+
+
+def _parquet_options(schema: T.StructType) -> dict[str, Any]:
+    """Scores and arrays of numbers seldom repeat, and Parquet takes long to find that out."""
+    options = {}
+    for column in schema:
+        kind = column.dataType
+        if isinstance(kind, T.DoubleType):
+            options[f"parquet.enable.dictionary#{column.name}"] = False
+        elif isinstance(kind, T.ArrayType) and isinstance(kind.elementType, T.NumericType):
+            options[f"parquet.enable.dictionary#{column.name}.list.element"] = False
+    return options
 
 
 def _csv_cell(column: T.StructField) -> Column:

@@ -19,6 +19,7 @@ from recspark.models.hybrid.ranker import Ranker
 from recspark.models.hybrid.signals import Signals, Task
 from recspark.models.likes import Scale
 from recspark.ranking.candidates import Candidates
+from recspark.ranking.largest import largest
 
 DAY, SCALE, ITEMS, TAGS = 86_400.0, Scale(4, 3), 300, 200
 NAMES = {"item": pa.array([f"{n:03}" for n in range(ITEMS)])}
@@ -118,7 +119,7 @@ def test_a_row_keeps_its_values_furthest_from_zero():
     kept = np.argsort(-abs(dense), axis=1, kind="stable")[:, :7]
     expected = np.zeros(dense.shape)
     np.put_along_axis(expected, kept, np.take_along_axis(dense, kept, 1), 1)
-    assert (counting.largest(Sparse(dense), 7).toarray() == expected).all()
+    assert (largest(Sparse(dense), 7).toarray() == expected).all()
 
 
 def test_signals_are_products_and_reasons_are_their_largest_terms():

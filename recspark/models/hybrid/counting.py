@@ -15,14 +15,17 @@ from recspark.arrays import (
     row_sizes,
     scale_rows,
     sparse,
+    stable_order,
 )
 from recspark.distributed.encoding import Arrays
 from recspark.ingest.events import Events
 from recspark.ingest.hashing import uniform
 from recspark.ingest.histories import Histories
 from recspark.ingest.values import DAY
+from recspark.models.hybrid.factors import item_factors
 from recspark.models.hybrid.pairs import TEMPER, pairs_of, user_starts
 from recspark.models.likes import Scale
+from recspark.ranking.largest import compact, largest
 
 HALF_LIVES = (2, 7, 28, 180)
 # Co-occurrence grows with the square of a history, so only this many of its items count in it.
@@ -46,30 +49,13 @@ def neighbours_kept(items: int, is_timed: bool) -> int:
     return int(np.clip(entries // max(items, 1), _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS))
 
 
-def largest(matrix: Sparse, most: int) -> Sparse:
-    """Keep the values of each row that are furthest from 0, as 32-bit floats."""
-    from recspark.ranking.neighbour_kernels import largest_of_rows
+def count(
+    users: Histories, scale: Scale, now: float | None, head: Array, most: int, factors: int = 0
+) -> Arrays:
+    """Count by item, and by pair of items. Without `now`, times are ignored.
 
-    values = matrix.data.astype(np.float32, copy=False)
-    starts = np.zeros(len(matrix.indptr), np.int64)
-    kept = np.empty(np.minimum(row_sizes(matrix), most).sum(), np.int64)
-    largest_of_rows(matrix.indptr.astype(np.int64), values.view(np.int32), most, starts, kept)
-    kept = kept[: starts[-1]]
-    return compact(starts, matrix.indices[kept], values[kept], matrix.shape[1])
-
-
-def compact(starts: Array, columns: Array, values: Array, width: int) -> Sparse:
-    """Build a matrix of 32-bit numbers from its CSR arrays."""
-    parts = (
-        values.astype(np.float32, copy=False),
-        columns.astype(np.int32, copy=False),
-        starts.astype(np.int32, copy=False),
-    )
-    return Sparse(parts, (len(starts) - 1, width))
-
-
-def count(users: Histories, scale: Scale, now: float | None, head: Array, most: int) -> Arrays:
-    """Count by item, and by pair of items. Without `now`, times are ignored."""
+    Factors do not add up, so they are only for an input that is one group.
+    """
     items = users.sizes["item"]
     pairs, uses = pairs_of(users, scale, now is not None), users["tag_uses"]
 
@@ -92,6 +78,7 @@ def count(users: Histories, scale: Scale, now: float | None, head: Array, most: 
             counts[f"trend_{days}"] = by_item(pairs["liked"] * np.exp2(-half_lives))
         counts["age"] = np.zeros(items)
         np.maximum.at(counts["age"], pairs["item"], (now - pairs["first"]) / DAY)
+    counts["factors"] = item_factors(pairs, (len(users), items), factors)
     pairs = _shortened(pairs, len(users))
     merits = inverse(counts["users"] ** TEMPER).astype(np.float32)
     counts["gram"] = _user_gram(pairs, (len(users), items), head)
@@ -167,7 +154,7 @@ def _neighbours(
 
     items = pairs["item"].astype(np.int32)
     starts = np.append(0, np.cumsum(np.bincount(items, minlength=len(merits))))
-    by_item = np.sort(pair_keys(items, np.arange(len(items)))) & 0xFFFFFFFF
+    by_item = stable_order(items)
     weighing = weights.astype(np.float32), pairs["back"], by_distance.astype(np.float32)
     found = count_neighbours(starts, by_item, firsts, lasts, items, *weighing, merits, most)
     return compact(*found, len(merits))

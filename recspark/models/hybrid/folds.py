@@ -26,7 +26,7 @@ from recspark.ranking.top import best_first
 _PERIOD_SHARE, _HASHED_SHARE = 0.05, 0.15
 _SEED = 2**32 + 2
 # Folds are added, two at a time, until they have this many users to ask.
-_ENOUGH_USERS = 4_000
+_ENOUGH_USERS = 12_000
 _MOST_FOLDS = 4
 _MOST_USERS = 24_000
 _MOST_LESSONS = 12_000

@@ -13,14 +13,14 @@ from recspark.arrays import (
     row_sizes,
     scale_columns,
     scale_rows,
-    slices_within,
     unit_rows,
     values_at,
     with_values,
 )
 from recspark.distributed.encoding import Arrays
-from recspark.models.hybrid.counting import HALF_LIVES, compact, gram_of, largest
+from recspark.models.hybrid.counting import HALF_LIVES, gram_of
 from recspark.models.hybrid.pairs import TEMPER
+from recspark.ranking.largest import compact, largest, largest_of_product
 from recspark.ranking.top import best_first
 
 TABLES = ("regression", "walk", "two_steps", "next", "previous", "near")
@@ -32,7 +32,6 @@ TIMELESS_FACTS = 3
 _REGRESSION_WEIGHTS_KEPT = 300
 # Two steps go through this many neighbours each.
 _STEP_WIDTH = 24
-_ITEMS_AT_ONCE = 20_000
 # A feature proposes only this many of its items.
 _POSTINGS_KEPT = 100
 # The regression's penalty, and what content counts beside users.
@@ -46,10 +45,10 @@ def weighed(counts: Sparse, idf: Array) -> Sparse:
 
 
 def learn(counts: Arrays, catalogue: Arrays, head: Array, most: int) -> Arrays:
-    """Return `TABLES` and `STATISTICS`, the items' vectors, and the features' weights."""
+    """Return `TABLES`, `STATISTICS`, the items' factors and vectors, and the features' weights."""
     users, items = counts["users"], len(counts["users"])
     learnt: dict[str, Any] = {name: counts.get(name, np.zeros(items)) for name in STATISTICS}
-    learnt |= _content(counts, catalogue)
+    learnt |= {"factors": counts["factors"], **_content(counts, catalogue)}
     content = scale_rows(learnt["vectors"][head], np.sqrt(_CONTENT_SHARE * users[head]))
     tables = dict.fromkeys(TABLES, Sparse((items, items)))
     tables["regression"] = _regression(counts["gram"], content, head, items)
@@ -62,7 +61,8 @@ def learn(counts: Arrays, catalogue: Arrays, head: Array, most: int) -> Arrays:
     degrees = inverse(np.sqrt(together.sum(1)))
     near = scale_columns(scale_rows(together, degrees), degrees)
     tables["near"] = near
-    tables["two_steps"] = _two_steps(largest(near, _STEP_WIDTH), most)
+    step = largest(near, _STEP_WIDTH)
+    tables["two_steps"], _ = largest_of_product(step, step, most)
     kept = dict.fromkeys(TABLES, most) | {"regression": _REGRESSION_WEIGHTS_KEPT}
     return learnt | {name: largest(tables[name], kept[name]) for name in TABLES}
 
@@ -142,8 +142,3 @@ def _regression(user_gram: Array, content: Sparse, head: Array, items: int) -> S
     np.fill_diagonal(weights, 0)
     starts = size * np.searchsorted(head, np.arange(items + 1))
     return compact(starts, np.tile(head, size), weights.ravel(), items)
-
-
-def _two_steps(steps: Sparse, most: int) -> Sparse:
-    parts = slices_within(np.ones(steps.shape[0]), _ITEMS_AT_ONCE)
-    return sp.vstack([largest(steps[rows] @ steps, most) for rows in parts], format="csr")

@@ -26,6 +26,7 @@ from recspark.ingest.histories import Columns, Histories
 from recspark.ingest.vocabulary import FEATURES, Vocabulary
 from recspark.inputs import EVENT_INPUTS
 from recspark.models.hybrid import counting, folds, item_side
+from recspark.models.hybrid.factors import factor_count
 from recspark.models.hybrid.fitting import Lessons, fit
 from recspark.models.hybrid.folds import Fold
 from recspark.models.hybrid.signals import Task
@@ -57,7 +58,9 @@ def learn(data: Dataset, scale: Scale, repeats: str, head_items: int) -> Learnt:
     task, groups = Task(whole.now is not None, repeats), -(-max(rows, 1) // _ROWS_PER_GROUP)
     most = counting.neighbours_kept(data.size("item"), task.is_timed)
     columns = dict(with_held(events.columns()))
-    work = _Work(task, scale, data.vocabulary, columns, _catalogue(data), most, len(validating))
+    factors = factor_count(rows, data.size("item")) if groups == 1 else 0
+    sizes = most, factors, len(validating)
+    work = _Work(task, scale, data.vocabulary, columns, _catalogue(data), *sizes)
     grouped = events.histories.repartition(groups, "user")
 
     def pieces(fold: Fold) -> DataFrame:
@@ -82,6 +85,7 @@ def learn(data: Dataset, scale: Scale, repeats: str, head_items: int) -> Learnt:
         "folds": len(validating),
         "user_groups": groups,
         "neighbours_kept": most,
+        "factors": factors,
         "long_histories": int(found["long"][0]),
     }
     return Learnt(
@@ -128,6 +132,7 @@ class _Work:
     columns: Columns
     catalogue: Shipped | None
     most: int
+    factors: int
     folds: int
 
     def count(self, fold: Fold, batches: Batches) -> Iterator[Arrays]:
@@ -135,7 +140,8 @@ class _Work:
         users = _together(as_one(batches, self.vocabulary.sizes), self.vocabulary)
         users = fold.split(users, self.vocabulary)
         asked = users.only_users(fold.is_asked(users))
-        yield counting.count(users, self.scale, fold.now, np.array(fold.head, np.int32), self.most)
+        head = np.array(fold.head, np.int32)
+        yield counting.count(users, self.scale, fold.now, head, self.most, self.factors)
         if len(asked):
             yield {"asked": asked.rows(self.columns).to_struct_array()}
 

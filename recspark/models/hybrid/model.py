@@ -190,6 +190,8 @@ def _notes(found: Mapping[str, Any], has_times: bool) -> Iterator[str]:
             f"{found['long_histories']:,} users have more than {LONGEST_HISTORY:,} items, and "
             "only that many of each count toward what is taken together"
         )
+    if not found["factors"]:
+        yield "the input is too large for the items' factors, so the ranker does without them"
     if found["user_groups"] > 1:
         yield (
             f"counts were added up from {found['user_groups']} groups of users, each of which "

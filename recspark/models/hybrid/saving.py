@@ -14,13 +14,13 @@ from pyspark.sql import functions as F
 from recspark.arrays import Array, Sparse, slices_within, spans, sparse
 from recspark.distributed.encoding import Arrays
 from recspark.errors import DataError
-from recspark.frames import Batches, arrow_schema, described
+from recspark.frames import Batches, arrow_schema, described, spread_over
 from recspark.ingest.coding import to_numpy
 from recspark.ingest.dataset import Dataset
 from recspark.ingest.vocabulary import FEATURES, Vocabulary
-from recspark.models.hybrid.counting import compact
 from recspark.models.hybrid.item_side import STATISTICS, TABLES, indexed
 from recspark.models.hybrid.learning import Learnt, opened
+from recspark.ranking.largest import compact
 
 # Goes up when the signals change, since a ranker fits only the signals that it was fitted on.
 _FORMAT = 1
@@ -33,7 +33,7 @@ _ITEMS = ", ".join(
             f"{name}_numbers array<int>, {name}_weights array<float>"
             for name in (*TABLES, "vectors")
         ),
-        "is_reason array<boolean>",
+        "is_reason array<boolean>, factors array<float>",
     ]
 )
 _FEATURES = "kind string, name string, number int, idf double, rarity double"
@@ -42,10 +42,13 @@ _FEATURES = "kind string, name string, number int, idf double, rarity double"
 def as_tables(data: Dataset, learnt: Learnt) -> dict[str, DataFrame]:
     spark, vocabulary, arrays = data.workspace.spark, data.vocabulary, learnt.arrays
 
-    def items(_: Batches) -> Iterator[pa.RecordBatch]:
+    parts = list(slices_within(np.ones(data.size("item")), _ITEMS_PER_BATCH))
+    tasks, own_parts = spread_over(spark, parts, max(min(len(parts), data.workspace.cores), 1))
+
+    def items(batches: Batches) -> Iterator[pa.RecordBatch]:
         index, names = opened(arrays), vocabulary["item"]
         links, vectors = index["links"], index["vectors"]
-        for rows in slices_within(np.ones(len(names)), _ITEMS_PER_BATCH):
+        for rows in own_parts(batches):
             numbers = np.arange(rows.start, rows.stop, dtype=np.int32)
             columns = {"item": names[rows], "number": numbers}
             columns |= {name: index[name][rows] for name in STATISTICS}
@@ -55,6 +58,9 @@ def as_tables(data: Dataset, learnt: Learnt) -> dict[str, DataFrame]:
                 columns[f"{name}_weights"] = _lists(matrix, matrix.data)
             own = slice(vectors.indptr[rows.start], vectors.indptr[rows.stop])
             columns["is_reason"] = _lists(vectors[rows], index["is_reason"][own])
+            factors = index["factors"][rows]
+            ends = np.arange(len(factors) + 1, dtype=np.int32) * factors.shape[1]
+            columns["factors"] = pa.ListArray.from_arrays(ends, factors.ravel())
             yield pa.record_batch(columns)
 
     def features(_: Batches) -> Iterator[pa.RecordBatch]:
@@ -72,7 +78,7 @@ def as_tables(data: Dataset, learnt: Learnt) -> dict[str, DataFrame]:
     trees = F.lit(settings["ranker"].pop("trees")).alias("trees")
     one_task = spark.range(0, 1, 1, 1)
     return {
-        "model_items": one_task.mapInArrow(items, _ITEMS),
+        "model_items": tasks.mapInArrow(items, _ITEMS),
         "model_features": one_task.mapInArrow(features, _FEATURES),
         "model_settings": one_task.select(F.lit(json.dumps(settings)).alias("settings"), trees),
     }
@@ -103,6 +109,7 @@ def from_tables(
     )
     items = saved["model_items"].withColumn("item", F.col("item").cast("string")).coalesce(1)
     schema, size, width = arrow_schema(items), data.size("item"), len(features)
+    rank = settings["findings"]["factors"]
 
     def index(batches: Batches) -> Iterator[Arrays]:
         table = pa.Table.from_batches((batch.cast(schema) for batch in batches), schema)
@@ -121,6 +128,9 @@ def from_tables(
             (starts, numbers), (_, weights) = joined(f"{name}_numbers"), joined(f"{name}_weights")
             columns, count = (numbers, width) if name == "vectors" else (codes[numbers], size)
             learnt[name] = compact(starts, columns, weights, count)
+        factors = pc.list_flatten(table["factors"]).to_numpy().reshape(len(table), rank)
+        learnt["factors"] = np.zeros((size, rank), np.float32)
+        learnt["factors"][places] = factors
         learnt["feature_map"] = _feature_map(vocabulary, by_feature.blocks()[0])
         yield indexed({**learnt, **by_feature.blocks()[0], "is_reason": joined("is_reason")[1]})
 

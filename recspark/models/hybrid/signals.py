@@ -13,16 +13,16 @@ from recspark.arrays import (
     inverse,
     scale_columns,
     scale_rows,
-    unit_rows,
 )
 from recspark.distributed.encoding import Arrays
 from recspark.ingest.events import Events
 from recspark.ingest.values import DAY
-from recspark.models.hybrid.counting import compact, largest
+from recspark.models.hybrid.factors import factor_scores
 from recspark.models.hybrid.item_side import FEATURES_KEPT, TABLES, TIMELESS_FACTS, TRENDS, weighed
 from recspark.models.hybrid.pairs import user_starts
 from recspark.models.hybrid.ranker import Ranker
 from recspark.ranking.candidates import Candidates
+from recspark.ranking.largest import compact, largest, largest_of_product, parts
 from recspark.ranking.top import REASONS, Top
 
 # Each signal is a table and a weighting of the history, with the number of items that it proposes.
@@ -117,21 +117,24 @@ class Signals:
         had = self._by_item(np.full(len(self.pairs), self.task.repeats == "never"))
         given = self._trending(candidates, max(_TRENDING_DEPTH, k))
         room = int(depths.sum()) + given.shape[1]
-        sides = _parts(queries), _parts(index["links"]), depths, _parts(had)
+        sides = parts(queries), parts(index["links"]), depths, parts(had)
         starts, items, scores, bests = propose(*sides, candidates.arrays(), given, room)
         scores = np.ascontiguousarray(scores.T)
         vectors, sizes, scales = index["vectors"], np.diff(starts), inverse(bests)
         shares = np.repeat(scales.astype(np.float32), sizes, axis=1)
-        for row, (source, weighting) in enumerate(signals):
-            if source == "content":
-                # A feature proposes only some of its items, so the sums so far are partial.
-                profiles = _parts(self._profiles[weighting])
-                scores[row] = dots(profiles, _parts(vectors), starts, items, vectors.shape[1])
-                shares[row] *= index["priors"][items]
+        # A feature proposes only some of its items, so the sums of content so far are partial.
+        content = {row: name for row, (source, name) in enumerate(signals) if source == "content"}
+        profiles = parts(sp.vstack([self._profiles[n] for n in content.values()], format="csr"))
+        scores[list(content)] = dots(profiles, parts(vectors), starts, items, vectors.shape[1])
+        shares[list(content)] *= index["priors"][items]
         shares *= scores
         facts = index["facts"][: None if self.task.is_timed else TIMELESS_FACTS].take(items, axis=1)
         trends = index["trends"][: None if self.task.is_timed else 0].take(items, axis=1)
-        rows = [shares, trends, scores, facts, np.repeat(self._user_facts(), sizes, axis=1)]
+        of_users = np.repeat(self._user_facts(), sizes, axis=1)
+        rows = [shares, trends, scores, facts, of_users, facts[:1] - of_users[:1]]
+        if index["factors"].shape[1]:
+            history = self._by_item(self._weightings["even"])
+            rows.append(factor_scores(history, index["factors"], index["users"], starts, items))
         if self.task.repeats != "never":
             rows.append(self._repeat_facts(starts, items))
         return Proposals(starts, items, np.concatenate(rows, dtype=np.float32), scales)
@@ -155,8 +158,8 @@ class Signals:
         terms = np.zeros(top.reasons.shape, np.float32)
         cited = top.entries, top.reasons, terms
         history = self._starts, pairs["item"], np.ascontiguousarray(by_table[:-1].T)
-        cite_items(*history, _parts(index["links"]), items, *cited)
-        sides = _parts(reduce(add, profiles)), _parts(index["vectors"])
+        cite_items(*history, parts(index["links"]), items, *cited)
+        sides = parts(reduce(add, profiles)), parts(index["vectors"])
         cite_features(*sides, index["is_reason"], index["priors"], width, *cited)
 
         listed = np.maximum(top.entries, 0)
@@ -191,7 +194,8 @@ class Signals:
 
         def profile(weighting: str) -> Sparse:
             liked = self._by_item(self._weightings[weighting] * self.pairs["liked"])
-            return largest(unit_rows(liked @ vectors), FEATURES_KEPT)
+            kept, lengths = largest_of_product(liked, vectors, FEATURES_KEPT)
+            return scale_rows(kept, inverse(lengths))
 
         found = {
             name: profile(name)
@@ -225,15 +229,16 @@ class Signals:
         return entries
 
     def _user_facts(self) -> Array:
-        """The size of a history; the days since its ends; how much came later, and last."""
+        """A history's mean popularity and size; the days since its ends; what came later, last."""
         pairs, starts = self.pairs, self._starts
-        facts = [np.diff(starts)]
+        sizes, log_fans = np.diff(starts), self.index["facts"][0][pairs["item"]]
+        facts = [np.bincount(pairs["user"], log_fans, len(sizes)) * inverse(sizes), sizes]
         if self.task.is_timed:
             days = np.append((self.now - pairs["time"]) / DAY, 0)
             newest, oldest = starts[:-1], starts[1:] - 1
             facts += [days[newest], days[oldest], np.append(pairs["back"], 0)[oldest]]
             facts.append(np.bincount(pairs["user"], pairs["back"] == 0, len(newest)))
-        return np.array(facts, np.float32) * (facts[0] > 0)
+        return np.array(facts, np.float32) * (sizes > 0)
 
     def _repeat_facts(self, starts: Array, items: Array) -> Array:
         """How often the user has had each item, how long ago, and whether it is due."""
@@ -254,8 +259,3 @@ class Signals:
         at = order[np.searchsorted(keys, wanted, sorter=order)]
         padded = np.concatenate([values, np.zeros((*values.shape[:-1], 1), values.dtype)], -1)
         return padded[..., np.where(keys[at] == wanted, at, -1)]
-
-
-def _parts(matrix: Sparse) -> tuple[Array, Array, Array]:
-    found = compact(matrix.indptr, matrix.indices, matrix.data, matrix.shape[1])
-    return found.indptr, found.indices, found.data
