@@ -8,17 +8,20 @@ import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from pyspark.sql import SparkSession
 
 from recspark.app.cli import main
+from recspark.app.spark_settings import ENVIRONMENT
+from tests.cluster.processes import free_port
 from tests.support import SHARED, Published, run_tool
 
 
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
-    os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
+    os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1", **ENVIRONMENT)
     settings = {
         "spark.driver.host": "127.0.0.1",
         "spark.driver.memory": "2g",
@@ -40,8 +43,12 @@ def spark(tmp_path_factory):
         settings["spark.sql.ansi.enabled"] = ansi
     builder = SparkSession.builder
     if os.environ.get("RECSPARK_TEST_CONNECT"):
+        port = free_port()
         settings["spark.connect.grpc.binding.address"] = "127.0.0.1"
-        session = builder.config(map=settings).remote("local[2]").getOrCreate()
+        settings["spark.connect.grpc.binding.port"] = str(port)
+        # The client of a local server looks only on one port, which two workers cannot share.
+        with patch("pyspark.sql.connect.client.DefaultChannelBuilder.default_port", lambda: port):
+            session = builder.config(map=settings).remote("local[2]").getOrCreate()
         assert "connect" in type(session).__module__
     else:
         session = builder.config(map=settings).master("local[2]").getOrCreate()

@@ -13,13 +13,14 @@ from recspark.arrays import Sparse, sparse
 from recspark.ingest.events import Events
 from recspark.ingest.histories import Histories
 from recspark.models.hybrid import counting, folds, item_side
+from recspark.models.hybrid.factors import factor_count, factor_scores, item_factors
 from recspark.models.hybrid.fitting import Lessons, fit
 from recspark.models.hybrid.pairs import pairs_of
 from recspark.models.hybrid.ranker import Ranker
 from recspark.models.hybrid.signals import Signals, Task
 from recspark.models.likes import Scale
 from recspark.ranking.candidates import Candidates
-from recspark.ranking.largest import largest
+from recspark.ranking.largest import largest, largest_of_product
 
 DAY, SCALE, ITEMS, TAGS = 86_400.0, Scale(4, 3), 300, 200
 NAMES = {"item": pa.array([f"{n:03}" for n in range(ITEMS)])}
@@ -44,7 +45,7 @@ def at_random(seed, users=40, rows=400):
 
 def learnt_from(users, fold):
     head = np.array(fold.head, np.int32)
-    counts = counting.count(fold.split(users, NAMES), SCALE, fold.now, head, ITEMS)
+    counts = counting.count(fold.split(users, NAMES), SCALE, fold.now, head, ITEMS, factors=16)
     return item_side.learn(counts, NO_CATALOGUE, head, ITEMS)
 
 
@@ -111,7 +112,8 @@ def test_the_counts_of_two_groups_add_up_to_those_of_all():
     )
     for name, total in counting.added(*groups, ITEMS).items():
         # Each group tempers a history by its own mean length.
-        assert abs(total - whole[name]).max() <= (0.1 if name == "gram" else 1e-5), name
+        slack = 0.1 if name == "gram" else 1e-5
+        assert name == "factors" or abs(total - whole[name]).max() <= slack, name
 
 
 def test_a_row_keeps_its_values_furthest_from_zero():
@@ -120,6 +122,37 @@ def test_a_row_keeps_its_values_furthest_from_zero():
     expected = np.zeros(dense.shape)
     np.put_along_axis(expected, kept, np.take_along_axis(dense, kept, 1), 1)
     assert (largest(Sparse(dense), 7).toarray() == expected).all()
+
+
+def test_a_product_keeps_its_largest_values_and_its_rows_lengths():
+    rng = np.random.default_rng(10)
+    left, right = (rng.random(shape) * (rng.random(shape) < 0.2) for shape in ((20, 30), (30, 90)))
+    kept, lengths = largest_of_product(Sparse(left), Sparse(right), 7)
+    assert np.allclose(kept.toarray(), largest(Sparse(left @ right), 7).toarray())
+    assert np.allclose(lengths, np.linalg.norm(left @ right, axis=1))
+
+
+def test_factors_score_by_the_leading_singular_vectors():
+    rng = np.random.default_rng(11)
+    user = np.repeat(np.arange(400), 12)
+    users = histories(user, user % 8 * 10 + rng.integers(0, 10, len(user)))
+    taken = users.seen()
+    dense = taken.toarray()[:, :80]
+    by_item = dense.sum(0)
+    leading = np.linalg.svd(dense / np.sqrt(np.outer(dense.sum(1), by_item)))[2][:8].T
+    expected = (dense / np.sqrt(by_item)) @ leading @ leading.T * np.sqrt(by_item)
+
+    factors = item_factors(users["taggings"], taken.shape, 8)
+    starts, items = np.arange(401) * 80, np.tile(np.arange(80, dtype=np.int32), 400)
+    scores = factor_scores(taken, factors, taken.sum(0), starts, items).reshape(6, 400, 80)
+    assert np.allclose(scores[0], expected, atol=1e-2)
+    assert np.allclose(scores[2], np.arange(400)[:, None] % 8 == np.arange(80) // 10, atol=1e-2)
+    assert np.allclose(scores[3], expected / expected.max(1)[:, None], atol=1e-2)
+
+
+def test_factors_are_fewer_for_a_larger_input_and_then_none():
+    counts = [factor_count(rows, 50_000) for rows in (100_000, 2_000_000, 5_000_000)]
+    assert counts == [256, 100, 0]
 
 
 def test_signals_are_products_and_reasons_are_their_largest_terms():
