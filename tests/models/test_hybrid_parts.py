@@ -146,8 +146,7 @@ def test_factors_score_by_the_leading_singular_vectors():
     starts, items = np.arange(401) * 80, np.tile(np.arange(80, dtype=np.int32), 400)
     scores = factor_scores(taken, factors, taken.sum(0), starts, items).reshape(6, 400, 80)
     assert np.allclose(scores[0], expected, atol=1e-2)
-    assert np.allclose(scores[2], np.arange(400)[:, None] % 8 == np.arange(80) // 10, atol=1e-2)
-    assert np.allclose(scores[3], expected / expected.max(1)[:, None], atol=1e-2)
+    assert np.allclose(scores[5], np.arange(400)[:, None] % 8 == np.arange(80) // 10, atol=1e-2)
 
 
 def test_factors_are_fewer_for_a_larger_input_and_then_none():

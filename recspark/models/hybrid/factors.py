@@ -10,7 +10,6 @@ from recspark.arrays import (
     Array,
     Sparse,
     inverse,
-    row_maxima,
     row_sizes,
     scale_columns,
     scale_rows,
@@ -58,9 +57,9 @@ def _axes(vectors: Array) -> tuple[Array, Array]:
 def factor_scores(
     history: Sparse, factors: Array, users: Array, starts: Array, items: Array
 ) -> Array:
-    """Score the items proposed to users: through all factors, the first quarter, and by cosine.
+    """Score the items proposed to users: through all factors, the first quarter, and by direction.
 
-    `users` counts each item's users. The scores are followed by their shares of the user's best.
+    `users` counts each item's users. The scores come again, as for a history of length 1.
     """
     from recspark.ranking.signal_kernels import dense_dots
 
@@ -71,10 +70,9 @@ def factor_scores(
         scale_columns(weights, inverse(scales)).astype(np.float32) @ factors[own]
         for scales in (np.sqrt(users[own]), lengths)
     )
-    mean *= inverse(np.linalg.norm(mean, axis=1)).astype(np.float32)[:, None]
     coarse = filtered * (np.arange(factors.shape[1]) < factors.shape[1] // 4)
-    dots = dense_dots(np.stack([filtered, coarse, mean], axis=1), factors, starts, items)
+    queries = np.stack([filtered, coarse, mean], axis=1)
+    dots = dense_dots(queries, factors, starts, items)
     scores = np.vstack([dots[:2] * np.sqrt(users[items]), dots[2] * inverse(np.sqrt(dots[3]))])
-    bests = [row_maxima(Sparse((row, items, starts), history.shape)) for row in scores]
-    shares = scores * np.repeat(inverse(np.maximum(bests, 0)), np.diff(starts), axis=1)
-    return np.vstack([scores, shares])
+    scales = np.repeat(inverse(np.linalg.norm(queries, axis=2)).T, np.diff(starts), axis=1)
+    return np.vstack([scores, scores * scales])
