@@ -8,9 +8,11 @@ PYTHON_VERSION = $(shell $(BIN)/python -c "import sysconfig; print(sysconfig.get
 SPARK_VERSION = $(shell $(BIN)/python -c "import pyspark; print(pyspark.__version__)")
 # One Spark session keeps little more than one core busy.
 PYTEST := -m pytest --numprocesses 2 --dist loadfile --durations 12
-CONTRACT := tests/models/test_contract.py
+QUICK := --ignore=tests/cluster -m "not slow"
+FORMULAS := tests/models/test_contract.py -k formula --dist load
 
-.PHONY: setup demo lint test test-slow test-whole-runs test-cluster test-versions benchmark accuracy
+.PHONY: setup demo lint test test-slow test-whole-runs test-cluster test-versions test-connect
+.PHONY: benchmark accuracy
 
 # A first run compiles the kernels and writes the JVM's class archive.
 setup: .venv/ready
@@ -35,7 +37,7 @@ lint: .venv/ready
 	$(BIN)/mypy
 
 test: .venv/ready
-	$(BIN)/python $(PYTEST) --ignore=tests/cluster -m "not slow"
+	$(BIN)/python $(PYTEST) $(QUICK)
 
 test-slow: test-whole-runs test-cluster test-versions
 
@@ -57,14 +59,16 @@ $(PARTS)/ready: .venv/ready
 test-cluster: .venv/ready .venv-spark35/ready $(PARTS)/ready
 	$(BIN)/python $(PYTEST) tests/cluster
 
-# `make test` covers Spark 4 with ANSI mode on, which is its default. A local Connect server has a
-# fixed port, so its tests run in one process.
+# `make test` covers Spark 4 with ANSI mode on, which is its default.
 test-versions: .venv/ready .venv-spark35/ready
+	RECSPARK_TEST_ANSI=false $(BIN_35)/python $(PYTEST) $(QUICK)
+	RECSPARK_TEST_ANSI=true $(BIN_35)/python $(PYTEST) $(FORMULAS)
+	$(MAKE) test-connect TESTS="$(FORMULAS)"
+
+# Through Connect all of `make test` takes too long for CI, which runs the formulas.
+test-connect: .venv/ready
 	$(BIN)/python -m pip install --quiet "pyspark[connect]"
-	RECSPARK_TEST_ANSI=false $(BIN_35)/python $(PYTEST) --ignore=tests/cluster -m "not slow"
-	RECSPARK_TEST_ANSI=true $(BIN_35)/python -m pytest $(CONTRACT) -k formula
-	RECSPARK_TEST_ANSI=false RECSPARK_TEST_CONNECT=1 $(BIN)/python -m pytest $(CONTRACT) \
-		tests/models/test_hybrid.py
+	RECSPARK_TEST_ANSI=false RECSPARK_TEST_CONNECT=1 $(BIN)/python $(PYTEST) $(or $(TESTS),$(QUICK))
 
 benchmark: .venv/ready
 	$(BIN)/python -m pip install --quiet --editable ".[benchmark]"

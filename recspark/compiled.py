@@ -22,7 +22,7 @@ Function = TypeVar("Function", bound=Callable[..., object])
 
 @cache
 def _kernels_digest() -> str:
-    files = sorted(Path(__file__).parent.rglob("*_kernels.py"))
+    files = [Path(__file__), *sorted(Path(__file__).parent.rglob("*_kernels.py"))]
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 

@@ -119,6 +119,11 @@ def shipped_vectors(data: Dataset) -> ShippedMatrix:
     return data.once("shipped_vectors", ship)
 
 
+def weighed(counts: Sparse, idf: Array) -> Sparse:
+    """Weigh one kind of feature as `item_vectors` does, on an executor."""
+    return unit_rows(scale_columns(with_values(counts, 1 + np.log(counts.data)), idf))
+
+
 @dataclass(frozen=True)
 class UserWeighting:
     """Weighs users' own counts of tags and genres as if each user were an item, on an executor."""
@@ -131,9 +136,6 @@ class UserWeighting:
         return cls(data.workspace.ship(**{r: idf[at] for r, at in feature_ranges(data).items()}))
 
     def __call__(self, tags: Sparse, genres: Sparse) -> Sparse:
-        kinds = [
-            unit_rows(scale_columns(with_values(n, 1 + np.log(n.data)), self.shipped[role]))
-            for role, n in {"tag": tags, "genre": genres}.items()
-        ]
+        kinds = [weighed(tags, self.shipped["tag"]), weighed(genres, self.shipped["genre"])]
         words = Sparse((tags.shape[0], len(self.shipped["word"])))
         return unit_rows(sp.hstack([*kinds, words], format="csr"))

@@ -6,14 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
 from recspark.arrays import Array, Sparse, sparse
-from recspark.distributed.blocks import ShippedMatrix, entry_batch, in_blocks, read_block
+from recspark.distributed.blocks import in_blocks, read_block
 from recspark.distributed.encoding import Arrays
 from recspark.distributed.shipping import Shipped
 from recspark.distributed.workspace import Workspace
-from recspark.frames import Batches, best_of_each
+from recspark.frames import Batches
 from recspark.ingest.dataset import Dataset
 from recspark.ranking.candidates import Candidates
 from recspark.ranking.product import Tile, tiles_of, top_products
@@ -90,31 +89,6 @@ class Index:
 
         schema = f"{key} string, similar string, score double, rank int"
         return vectors.repartition(data.workspace.partitions, key).mapInArrow(lists, schema)
-
-
-def nearest_to_some(
-    data: Dataset, vectors: DataFrame, wanted: DataFrame, size: float, k: int
-) -> DataFrame:
-    """Return (key, similar, score): the k largest products of each wanted vector with the others.
-
-    The wanted vectors are shipped, and each partition ranks its own: there is no index to fetch.
-    """
-    key, feature, _ = vectors.columns
-    shape = data.size(key), data.size(feature)
-    asked = vectors.join(data.small(wanted, key), key, "left_semi")
-    queries = ShippedMatrix.of(data.workspace, f"shipping some {key}s", asked, shape, size)
-
-    def best_here(batches: Batches) -> Iterator[pa.RecordBatch]:
-        for targets, _ in read_block(batches, shape[1]):
-            tiles = tiles_of(*targets)
-            for block in queries.blocks():
-                for rows, some in block.slices(k, ENTRIES_PER_BATCH):
-                    top = top_products(some, tiles, k, Candidates.all_but(rows, shape[0]))
-                    yield entry_batch(top.matrix(shape[0]), key, "similar", "score", rows=rows)
-
-    blocks = vectors.repartition(data.workspace.partitions, key)
-    found = blocks.mapInArrow(best_here, f"{key} int, similar int, score double")
-    return best_of_each(found, key, "similar", F.col("score"), k).drop("rank")
 
 
 def as_queries(data: Dataset, vectors: DataFrame, size: float) -> DataFrame:

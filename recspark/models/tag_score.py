@@ -15,8 +15,9 @@ from recspark.ingest.dataset import Dataset
 from recspark.ingest.histories import Histories
 from recspark.inputs import LIST_FILTERS
 from recspark.models.base import Frame, Options
-from recspark.models.index import Index, nearest_to_some
+from recspark.models.index import Index
 from recspark.models.lists import Scorer
+from recspark.models.nearest_tags import nearest_tags
 from recspark.models.tag_inputs import TagRecommender
 from recspark.ranking.candidates import Candidates
 from recspark.ranking.top import Top
@@ -114,7 +115,6 @@ class TagScore(TagRecommender):
             if self.expand_below < 2 or not (count := wanted.count()):
                 return None
         k, shape = self.expand_neighbours, (data.size("tag"), data.size("tag"))
-        vectors = tags.tag_vectors(data, self.expand_min_items)
-        cosines = nearest_to_some(data, vectors, wanted, tags.item_tag_count(data), k)
+        cosines = nearest_tags(data, wanted, self.expand_min_items, k)
         what = "finding thin users' nearest tags"
         return ShippedMatrix.of(data.workspace, what, cosines, shape, count * k)

@@ -7,7 +7,7 @@ from recspark.arrays import Array, Sparse, row_sizes
 
 def largest(matrix: Sparse, most: int) -> Sparse:
     """Keep the values of each row that are furthest from 0, as 32-bit floats."""
-    from recspark.ranking.neighbour_kernels import largest_of_rows
+    from recspark.ranking.largest_kernels import largest_of_rows
 
     values = matrix.data.astype(np.float32, copy=False)
     starts = np.zeros(len(matrix.indptr), np.int64)
@@ -27,7 +27,7 @@ def compact(starts: Array, columns: Array, values: Array, width: int) -> Sparse:
     return Sparse(parts, (len(starts) - 1, width))
 
 
-def parts(matrix: Sparse) -> tuple[Array, Array, Array]:
+def compact_parts(matrix: Sparse) -> tuple[Array, Array, Array]:
     """Return a matrix's CSR arrays, as 32-bit numbers."""
     found = compact(matrix.indptr, matrix.indices, matrix.data, matrix.shape[1])
     return found.indptr, found.indices, found.data
@@ -35,7 +35,9 @@ def parts(matrix: Sparse) -> tuple[Array, Array, Array]:
 
 def largest_of_product(left: Sparse, right: Sparse, most: int) -> tuple[Sparse, Array]:
     """Return `largest(left @ right, most)` of positive matrices, and each whole row's length."""
-    from recspark.ranking.neighbour_kernels import largest_products
+    from recspark.ranking.largest_kernels import largest_products
 
-    *kept, lengths = largest_products(parts(left), parts(right), right.shape[1], most)
+    *kept, lengths = largest_products(
+        compact_parts(left), compact_parts(right), right.shape[1], most
+    )
     return compact(*kept, width=right.shape[1]), lengths

@@ -5,7 +5,7 @@ import numpy as np
 from recspark.arrays import Array
 from recspark.compiled import kernel, small_kernel, summing_kernel
 from recspark.ranking.candidate_kernels import admits
-from recspark.ranking.neighbour_kernels import Matrix, find_largest, load_rows
+from recspark.ranking.largest_kernels import Matrix, find_largest, load_rows
 
 # `dots` takes up to this many profiles, which is one vector instruction.
 _PROFILES = 8

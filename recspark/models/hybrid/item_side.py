@@ -18,6 +18,7 @@ from recspark.arrays import (
     with_values,
 )
 from recspark.distributed.encoding import Arrays
+from recspark.features.vectors import weighed
 from recspark.models.hybrid.counting import HALF_LIVES, gram_of
 from recspark.models.hybrid.pairs import TEMPER
 from recspark.ranking.largest import compact, largest, largest_of_product
@@ -37,11 +38,6 @@ _POSTINGS_KEPT = 100
 # The regression's penalty, and what content counts beside users.
 _RIDGE = 150.0
 _CONTENT_SHARE = 0.3
-
-
-def weighed(counts: Sparse, idf: Array) -> Sparse:
-    """Weigh counts of tags as `features.vectors` weighs an item's."""
-    return unit_rows(scale_columns(with_values(counts, 1 + np.log(counts.data)), idf))
 
 
 def learn(counts: Arrays, catalogue: Arrays, head: Array, most: int) -> Arrays:

@@ -15,14 +15,15 @@ from recspark.arrays import (
     scale_rows,
 )
 from recspark.distributed.encoding import Arrays
+from recspark.features.vectors import weighed
 from recspark.ingest.events import Events
 from recspark.ingest.values import DAY
 from recspark.models.hybrid.factors import factor_scores
-from recspark.models.hybrid.item_side import FEATURES_KEPT, TABLES, TIMELESS_FACTS, TRENDS, weighed
+from recspark.models.hybrid.item_side import FEATURES_KEPT, TABLES, TIMELESS_FACTS, TRENDS
 from recspark.models.hybrid.pairs import user_starts
 from recspark.models.hybrid.ranker import Ranker
 from recspark.ranking.candidates import Candidates
-from recspark.ranking.largest import compact, largest, largest_of_product, parts
+from recspark.ranking.largest import compact, compact_parts, largest, largest_of_product
 from recspark.ranking.top import REASONS, Top
 
 # Each signal is a table and a weighting of the history, with the number of items that it proposes.
@@ -117,15 +118,19 @@ class Signals:
         had = self._by_item(np.full(len(self.pairs), self.task.repeats == "never"))
         given = self._trending(candidates, max(_TRENDING_DEPTH, k))
         room = int(depths.sum()) + given.shape[1]
-        sides = parts(queries), parts(index["links"]), depths, parts(had)
+        sides = compact_parts(queries), compact_parts(index["links"]), depths, compact_parts(had)
         starts, items, scores, bests = propose(*sides, candidates.arrays(), given, room)
         scores = np.ascontiguousarray(scores.T)
         vectors, sizes, scales = index["vectors"], np.diff(starts), inverse(bests)
         shares = np.repeat(scales.astype(np.float32), sizes, axis=1)
         # A feature proposes only some of its items, so the sums of content so far are partial.
         content = {row: name for row, (source, name) in enumerate(signals) if source == "content"}
-        profiles = parts(sp.vstack([self._profiles[n] for n in content.values()], format="csr"))
-        scores[list(content)] = dots(profiles, parts(vectors), starts, items, vectors.shape[1])
+        profiles = compact_parts(
+            sp.vstack([self._profiles[n] for n in content.values()], format="csr")
+        )
+        scores[list(content)] = dots(
+            profiles, compact_parts(vectors), starts, items, vectors.shape[1]
+        )
         shares[list(content)] *= index["priors"][items]
         shares *= scores
         facts = index["facts"][: None if self.task.is_timed else TIMELESS_FACTS].take(items, axis=1)
@@ -158,8 +163,8 @@ class Signals:
         terms = np.zeros(top.reasons.shape, np.float32)
         cited = top.entries, top.reasons, terms
         history = self._starts, pairs["item"], np.ascontiguousarray(by_table[:-1].T)
-        cite_items(*history, parts(index["links"]), items, *cited)
-        sides = parts(reduce(add, profiles)), parts(index["vectors"])
+        cite_items(*history, compact_parts(index["links"]), items, *cited)
+        sides = compact_parts(reduce(add, profiles)), compact_parts(index["vectors"])
         cite_features(*sides, index["is_reason"], index["priors"], width, *cited)
 
         listed = np.maximum(top.entries, 0)
