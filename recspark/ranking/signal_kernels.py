@@ -52,7 +52,7 @@ def propose(
 
     A user's items are those `given` and, for each signal, its `depths` best candidates: `room` at
     most. Return their starts, the items, each one's scores, and each signal's best score for the
-    user. That best ignores the rules, so that they change no score, but not the items in `had`.
+    user. That best ignores the rules, so that they change no score. Items in `had` never count.
     """
     (starts, sources, weights), (link_starts, targets, values) = queries, links
     users, signals, items = len(given), len(depths), len(candidates[0])
@@ -106,9 +106,8 @@ def propose(
                 # Most often the best all pass the rules, and the others need no test.
                 all_pass = True
                 for slot in best:
-                    all_pass &= (
-                        is_ruled or is_chosen[slot] or admits(candidates, user, owners[slot])
-                    )
+                    if not (is_ruled or is_chosen[slot]):
+                        all_pass &= admits(candidates, user, owners[slot])
                 if all_pass:
                     for slot in best:
                         is_chosen[slot] = True

@@ -1,7 +1,7 @@
 """The leading singular vectors of who took what. They relate items that no user shares.
 
 With R for the users' items, N = R / √(user's items · item's users) is about U·S·Vᵀ, and V has a row
-of factors for each item. This is the low-pass filter of GF-CF (Shen et al., 2021).
+of factors for each item. A history that is projected on them keeps only its broad tastes.
 """
 
 import numpy as np
