@@ -40,7 +40,7 @@ def count_neighbours(
         found = np.uint64(0)
         for at in range(item_starts[item], item_starts[item + 1]):
             # An item's pairs are scattered, so later ones are asked for meanwhile.
-            far = item_pairs[min(at + 2 * _AHEAD, len(item_pairs) - 1)]
+            far = np.int64(item_pairs[min(at + 2 * _AHEAD, len(item_pairs) - 1)])
             near = firsts[item_pairs[min(at + _AHEAD, len(item_pairs) - 1)]]
             prefetch(firsts, far)
             prefetch(lasts, far)
