@@ -97,7 +97,7 @@ def test_the_regression_is_a_ridge_regression_of_each_item_on_the_others():
     users = histories(np.repeat(np.arange(200), 8), taken.ravel())
     found = learnt_from(users, folds.Fold(None, head=tuple(range(30))))["regression"].toarray()
     others, target = users.seen().toarray()[:, 1:30], users.seen().toarray()[:, 0]
-    penalty = np.diag(item_side.penalties(users.seen().sum(0)[:30])[1:])
+    penalty = np.diag(item_side.penalties(users.seen().sum(0)[:30], pairs=1600)[1:])
     expected = np.linalg.solve(others.T @ others + penalty, others.T @ target)
     assert found[1:30, 0] == approx(expected, abs=1e-5)
 

@@ -17,10 +17,15 @@ from recspark.ranking.top import Top
 
 DEPTH = 10
 # Where the blend starts, and stays when there is nothing to learn from.
-_USUAL_WEIGHTS = {"regression_even": 1.0, "walk_even": 0.3, "again_visits": 1.0}
+_USUAL_WEIGHTS = {
+    "regression_even": 1.0,
+    "walk_even": 0.3,
+    "content_rare": 0.5,
+    "again_visits": 1.0,
+}
 _OTHER_WEIGHT = 0.1
 _USUAL_SHARPNESS = 2.0
-_PULL = 0.5
+_PULL = 4.0
 # With fewer users than this, trees learn mostly noise and validation cannot tell.
 FEWEST_USERS = 300
 _VALIDATION_SHARE = 0.2
@@ -113,7 +118,9 @@ def fit(task: Task, lessons: Lessons | None, asked: int) -> tuple[Ranker, dict[s
         return validation.ndcg(np.exp(scored.log_scores(validation.features, validation.log_fans)))
 
     results = {"blend": quality(ranker)}
-    if len(training.sizes) >= FEWEST_USERS and (trees := _fit_trees(ranker, training, validation)):
+    # A user may be asked in several folds.
+    users = len(np.unique(training.draws))
+    if users >= FEWEST_USERS and (trees := _fit_trees(ranker, training, validation)):
         results["trees"] = quality(boosted := replace(ranker, trees=trees))
         # Trees that lower the loss stand, unless their lists are worse by a standard error.
         lift = results["trees"] - results["blend"]
@@ -128,7 +135,7 @@ def fit(task: Task, lessons: Lessons | None, asked: int) -> tuple[Ranker, dict[s
     return ranker, {
         "ranker": "trees" if ranker.trees else "blend",
         "trees": ranker.trees.count("\nTree="),
-        "users_learnt_from": len(training.sizes),
+        "users_learnt_from": users,
         "validation": {"users": round(len(validation.sizes) / share), f"ndcg@{DEPTH}": means},
     }
 

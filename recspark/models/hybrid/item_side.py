@@ -35,9 +35,9 @@ _REGRESSION_WEIGHTS_KEPT = 300
 _STEP_WIDTH = 24
 # A feature proposes only this many of its items.
 _POSTINGS_KEPT = 100
-# The regression's penalty, and what content counts beside users.
-_RIDGE = 150.0
-_CONTENT_SHARE = 0.3
+# The regression's penalty, and what content counts beside users, from this many (user, item) on.
+_RIDGE, _CONTENT_SHARE, _AMPLE_PAIRS = 150.0, 0.3, 100_000
+_LEAST_AMPLENESS = 0.25
 
 
 def learn(counts: Arrays, catalogue: Arrays, head: Array, most: int) -> Arrays:
@@ -45,9 +45,10 @@ def learn(counts: Arrays, catalogue: Arrays, head: Array, most: int) -> Arrays:
     users, items = counts["users"], len(counts["users"])
     learnt: dict[str, Any] = {name: counts.get(name, np.zeros(items)) for name in STATISTICS}
     learnt |= {"factors": counts["factors"], **_content(counts, catalogue)}
-    content = scale_rows(learnt["vectors"][head], np.sqrt(_CONTENT_SHARE * users[head]))
+    content_share = _CONTENT_SHARE / _ampleness(users.sum())
+    content = scale_rows(learnt["vectors"][head], np.sqrt(content_share * users[head]))
     tables = dict.fromkeys(TABLES, Sparse((items, items)))
-    tables["regression"] = _regression(counts["gram"], content, head, items)
+    tables["regression"] = _regression(counts["gram"], content, head, users)
     tables["walk"] = scale_rows(counts["walk"], inverse(users))
     together = counts["walk"]
     if "next" in counts:
@@ -98,9 +99,14 @@ def indexed(learnt: Arrays) -> Arrays:
     }
 
 
-def penalties(sizes: Array) -> Array:
+def penalties(sizes: Array, pairs: float) -> Array:
     """Return each item's ridge. Its second term keeps the matrix invertible in 32 bits."""
-    return _RIDGE + 0.01 * sizes
+    return _RIDGE * _ampleness(pairs) + 0.01 * sizes
+
+
+def _ampleness(pairs: float) -> float:
+    """With few pairs, a full penalty would drown the counts, and content knows more than they."""
+    return float(np.clip(np.sqrt(pairs / _AMPLE_PAIRS), _LEAST_AMPLENESS, 1))
 
 
 def _content(counts: Arrays, catalogue: Arrays) -> dict[str, Any]:
@@ -119,7 +125,7 @@ def _content(counts: Arrays, catalogue: Arrays) -> dict[str, Any]:
     }
 
 
-def _regression(user_gram: Array, content: Sparse, head: Array, items: int) -> Sparse:
+def _regression(user_gram: Array, content: Sparse, head: Array, users: Array) -> Sparse:
     """EASE (Steck, 2019): each popular item as a ridge regression on the others.
 
     Tags, genres and words join in as further users.
@@ -127,11 +133,12 @@ def _regression(user_gram: Array, content: Sparse, head: Array, items: int) -> S
     # Imported here, because the driver does not need it and it is slow to load.
     from scipy.linalg import lapack
 
+    items = len(users)
     if not (size := len(head)):
         return Sparse((items, items))
     gram = gram_of(content)
     gram += user_gram
-    gram[np.diag_indices(size)] += penalties(gram.diagonal())
+    gram[np.diag_indices(size)] += penalties(gram.diagonal(), users.sum())
     upper = lapack.spotri(lapack.spotrf(gram.T, overwrite_a=True)[0], overwrite_c=True)[0]
     weights = np.add(upper, upper.T, order="C")
     weights /= -np.diag(upper)

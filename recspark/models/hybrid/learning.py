@@ -110,7 +110,7 @@ def _catalogue(data: Dataset) -> Shipped | None:
     """Ship the items' vectors as the catalogue alone gives them, so that no event shows in them."""
     if data.catalogue is None:
         return None
-    entries = item_vectors(data.view(["items"])).repartition(1)
+    entries = item_vectors(data.view(["items"]), full_text=1).repartition(1)
     shape, schema = (data.size("item"), data.size("feature")), arrow_schema(entries)
 
     def matrices(batches: Batches) -> Iterator[Arrays]:
