@@ -37,7 +37,7 @@ def largest_of_product(left: Sparse, right: Sparse, most: int) -> tuple[Sparse, 
     """Return `largest(left @ right, most)` of positive matrices, and each whole row's length."""
     from recspark.ranking.largest_kernels import largest_products
 
-    *kept, lengths = largest_products(
+    starts, columns, values, lengths = largest_products(
         compact_parts(left), compact_parts(right), right.shape[1], most
     )
-    return compact(*kept, width=right.shape[1]), lengths
+    return compact(starts, columns, values, right.shape[1]), lengths

@@ -29,7 +29,7 @@ def _spread(matrix: Matrix, row: int, dense: Array, factor: float) -> None:
 
 
 @small_kernel
-def _masked(bits: Array, mask: Array, keys: Array) -> int:
+def _masked(bits: Array, mask: Array, keys: Array) -> np.int32:
     """Copy the positive floats, seen as integers, that a mask lets through. Return the largest."""
     largest = np.int32(0)
     for at in range(len(keys)):

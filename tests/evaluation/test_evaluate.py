@@ -10,6 +10,7 @@ from recspark.app.config import make_plan
 from recspark.distributed.workspace import Workspace
 from recspark.evaluation.splits import SplitSettings
 from recspark.features.explode import exploded
+from recspark.frames import is_connect
 from recspark.ingest.dataset import Dataset
 from recspark.ingest.source import frame_source
 from tests.models import oracle
@@ -24,6 +25,8 @@ def measures(frame, model="outside", segment="all"):
 
 
 def test_metrics_agree_with_mllib(spark, table):
+    if is_connect(spark):
+        pytest.skip("MLlib's metrics need RDDs")
     from pyspark.mllib.evaluation import RankingMetrics
 
     rng = random.Random(0)

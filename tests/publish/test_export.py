@@ -4,11 +4,14 @@ import uuid
 
 import pytest
 
+from recspark.frames import is_connect
 from recspark.publish.export import jdbc
 
 
 @pytest.fixture
 def derby(spark, tmp_path):
+    if is_connect(spark):
+        pytest.skip("an export over JDBC is refused under Spark Connect")
     spark._jvm.System.setProperty("derby.stream.error.file", str(tmp_path / "derby.log"))
     return f"jdbc:derby:memory:{uuid.uuid4().hex};create=true"
 
