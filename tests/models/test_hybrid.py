@@ -14,7 +14,7 @@ from recspark.ingest.dataset import Dataset
 from recspark.ingest.source import frame_source
 from tests.support import lists_of
 
-DAY, USERS, ITEMS = 86_400, 700, 60
+DAY, USERS, ITEMS = 86_400, 1400, 60
 MODEL = rs.Hybrid(repeats="allowed", event_weights={"buy": 1, "return": -2})
 EVENTS = "user string, item string, event string, time long"
 
@@ -56,7 +56,7 @@ def full(spark, table, tmp_path_factory):
     """One run, from three groups of users: its lists, findings and saved tables."""
     folder = tmp_path_factory.mktemp("model")
     with pytest.MonkeyPatch.context() as patch, loaded(spark, table, shop_events()) as data:
-        patch.setattr("recspark.models.hybrid.learning._ROWS_PER_GROUP", 1500)
+        patch.setattr("recspark.models.hybrid.learning._ROWS_PER_GROUP", 3000)
         data = MODEL.prepared(data)
         for name, frame in MODEL.learnt_tables(data).items():
             frame.write.parquet(str(folder / name))
@@ -65,7 +65,7 @@ def full(spark, table, tmp_path_factory):
 
 
 def test_groups_of_users_give_the_same_lists_on_any_partitioning(full, spark, table, monkeypatch):
-    monkeypatch.setattr("recspark.models.hybrid.learning._ROWS_PER_GROUP", 1500)
+    monkeypatch.setattr("recspark.models.hybrid.learning._ROWS_PER_GROUP", 3000)
     with loaded(spark, table, shop_events()[::-1], partitions=3) as data:
         assert lists(MODEL.prepared(data)) == full[0]
 
@@ -75,7 +75,7 @@ def test_findings_say_what_was_chosen_and_how_it_did(full):
     assert (findings["ranker"], findings["predicts"]) == ("trees", "what comes next")
     quality = findings["validation"]["ndcg@10"]
     assert quality["trees"] > 3 * quality["trending"] > 0
-    assert "3 groups of users" in findings["notes"][0]
+    assert "3 groups of users" in findings["notes"][-1]
 
 
 def test_every_row_is_explained_by_what_may_be_said(full):
