@@ -7,7 +7,7 @@ from recspark.ingest.events import Events
 
 # How many places apart two events may be. It keeps the cost of a history in line with its length.
 WINDOW = 20
-_FADE = 0.7
+FADE = 0.7
 
 
 def follow_counts(events: Events, draws: Array, items: int) -> Sparse:
@@ -32,7 +32,7 @@ def follow_counts(events: Events, draws: Array, items: int) -> Sparse:
         second = first + gap
         is_tie = moment[first] == moment[second]
         distance = np.where(is_tie, within[first], place[second] - place[first])
-        weight = distance**-_FADE / (1 + is_tie)
+        weight = distance**-FADE / (1 + is_tie)
         earlier, later = item[first], item[second]
         parts += [(earlier, later, weight), (later[is_tie], earlier[is_tie], weight[is_tie])]
     rows, columns, weights = map(np.concatenate, zip(*parts, strict=True))

@@ -20,7 +20,6 @@ from recspark.ranking.top import Top
 
 # Bounds the lists that a task holds at a time.
 ENTRIES_PER_BATCH = 1_000_000
-_QUERIES_PER_TASK = 2_000
 
 
 @dataclass(frozen=True)
@@ -89,12 +88,6 @@ class Index:
 
         schema = f"{key} string, similar string, score double, rank int"
         return vectors.repartition(data.workspace.partitions, key).mapInArrow(lists, schema)
-
-
-def as_queries(data: Dataset, vectors: DataFrame, size: float) -> DataFrame:
-    """Spread vectors over all cores, since ranking for one costs more than moving it."""
-    tasks = min(data.workspace.cores, data.size(vectors.columns[0]) // _QUERIES_PER_TASK)
-    return in_blocks(data.workspace, vectors, size, tasks)
 
 
 def _renumbered(matrix: Sparse, numbers: Array) -> Sparse:

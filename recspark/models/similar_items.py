@@ -11,7 +11,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from recspark.arrays import Array, Sparse, row_sizes, slices_within, sparse
-from recspark.distributed.blocks import Block
+from recspark.distributed.blocks import Block, in_blocks
 from recspark.features.likes import item_fans, item_stats
 from recspark.features.sequences import WINDOW
 from recspark.features.together import SHRINKAGE, taken_together
@@ -23,7 +23,7 @@ from recspark.ingest.vocabulary import FEATURES
 from recspark.inputs import EVENT_INPUTS, ITEM_FILTERS
 from recspark.models.base import Frame, Options
 from recspark.models.chance_words import ChanceWords
-from recspark.models.index import ENTRIES_PER_BATCH, Index, as_queries
+from recspark.models.index import ENTRIES_PER_BATCH, Index
 from recspark.models.likes import LikeSettings
 from recspark.models.neighbours import ruled_neighbours
 from recspark.models.rules import ItemRules
@@ -34,6 +34,7 @@ from recspark.schema import OUTPUTS
 
 # Further candidates that are ranked, to stand in for those that a chance word brought.
 _SPARE = 30
+_QUERIES_PER_TASK = 2_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,7 +122,9 @@ class SimilarItems(ItemRules, LikeSettings):
                     columns = top.columns({"item": names.take(items[some])}, "similar", names)
                     yield pa.record_batch(columns | top.because(labels))
 
-        asked = as_queries(data, queries, size)
+        # All cores get a share, since ranking for a query costs more than moving it.
+        tasks = min(data.workspace.cores, data.size("item") // _QUERIES_PER_TASK)
+        asked = in_blocks(data.workspace, queries, size, tasks)
         return {"similar_items": asked.mapInArrow(lists, OUTPUTS["similar_items"])}
 
 

@@ -18,10 +18,10 @@ def largest(matrix: Sparse, most: int) -> Sparse:
 
 
 def compact(starts: Array, columns: Array, values: Array, width: int) -> Sparse:
-    """Build a matrix of 32-bit numbers from its CSR arrays."""
+    """Build a matrix of 32-bit numbers from its CSR arrays, which may have room to spare."""
     parts = (
-        values.astype(np.float32, copy=False),
-        columns.astype(np.int32, copy=False),
+        values[: starts[-1]].astype(np.float32, copy=False),
+        columns[: starts[-1]].astype(np.int32, copy=False),
         starts.astype(np.int32, copy=False),
     )
     return Sparse(parts, (len(starts) - 1, width))
@@ -37,7 +37,7 @@ def largest_of_product(left: Sparse, right: Sparse, most: int) -> tuple[Sparse, 
     """Return `largest(left @ right, most)` of positive matrices, and each whole row's length."""
     from recspark.ranking.largest_kernels import largest_products
 
-    starts, columns, values, lengths = largest_products(
+    kept, lengths = largest_products(
         compact_parts(left), compact_parts(right), right.shape[1], most
     )
-    return compact(starts, columns, values, right.shape[1]), lengths
+    return compact(*kept, right.shape[1]), lengths

@@ -58,6 +58,25 @@ def find_largest(bits: Array, most: int, places: Array, sizes: Array) -> int:
 
 
 @kernel
+def empty_matrix(rows: int, most: int) -> Matrix:
+    """Make room for `most` entries in each row."""
+    room = rows * most
+    return np.zeros(rows + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.float32)
+
+
+@small_kernel
+def append_row(matrix: Matrix, row: int, columns: Array, values: Array, places: Array) -> None:
+    """Give a matrix its next row: the columns and values in some places."""
+    starts, kept_columns, kept_values = matrix
+    starts[row + 1] = starts[row] + len(places)
+    for at, place in enumerate(places):
+        kept_columns[starts[row] + at], kept_values[starts[row] + at] = (
+            columns[place],
+            values[place],
+        )
+
+
+@kernel
 def largest_of_rows(starts: Array, bits: Array, most: int, ends: Array, kept: Array) -> None:
     """Find the places of each row's `most` values furthest from 0, and where the rows end."""
     places, sizes = np.empty(3 * most, np.int32), np.empty(3 * most, np.int32)
@@ -69,16 +88,13 @@ def largest_of_rows(starts: Array, bits: Array, most: int, ends: Array, kept: Ar
 
 
 @kernel
-def largest_products(
-    left: Matrix, right: Matrix, width: int, most: int
-) -> tuple[Array, Array, Array, Array]:
+def largest_products(left: Matrix, right: Matrix, width: int, most: int) -> tuple[Matrix, Array]:
     """Return as CSR the `most` largest of each row of a positive product, and the rows' lengths."""
     rows = len(left[0]) - 1
     sums, totals = np.zeros(width, np.float32), np.empty(width, np.float32)
     touched = np.empty(width + 1, np.int32)
     chosen, sizes = np.empty(3 * most, np.int32), np.empty(3 * most, np.int32)
-    ends, lengths = np.zeros(rows + 1, np.int64), np.zeros(rows, np.float32)
-    columns, values = np.empty(rows * most, np.int32), np.empty(rows * most, np.float32)
+    kept, lengths = empty_matrix(rows, most), np.zeros(rows, np.float32)
     for row in range(rows):
         found, own = np.uint64(0), left[1][left[0][row] : left[0][row + 1]]
         load_rows(right[0], right[1], own)
@@ -94,10 +110,5 @@ def largest_products(
             totals[at], sums[np.uint32(touched[at])] = sums[np.uint32(touched[at])], 0
             lengths[row] += totals[at] ** 2
         count = find_largest(totals[:found].view(np.int32), most, chosen, sizes)
-        ends[row + 1] = ends[row] + count
-        for at in range(count):
-            columns[ends[row] + at], values[ends[row] + at] = (
-                touched[chosen[at]],
-                totals[chosen[at]],
-            )
-    return ends, columns[: ends[-1]], values[: ends[-1]], np.sqrt(lengths)
+        append_row(kept, row, touched, totals, chosen[:count])
+    return kept, np.sqrt(lengths)

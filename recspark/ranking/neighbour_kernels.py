@@ -4,7 +4,13 @@ import numpy as np
 
 from recspark.arrays import Array
 from recspark.compiled import kernel, prefetch
-from recspark.ranking.largest_kernels import ENTRIES_PER_CACHE_LINE, find_largest
+from recspark.ranking.largest_kernels import (
+    ENTRIES_PER_CACHE_LINE,
+    Matrix,
+    append_row,
+    empty_matrix,
+    find_largest,
+)
 
 _AHEAD = 4
 
@@ -21,7 +27,7 @@ def count_neighbours(
     by_distance: Array,
     merits: Array,
     most: int,
-) -> tuple[Array, Array, Array]:
+) -> Matrix:
     """For each item, sum over its pairs p, and the pairs q from firsts[p] up to lasts[p]:
 
     weights[p] · weights[q] · by_distance[|places[p] - places[q]|], by the item of q.
@@ -33,9 +39,7 @@ def count_neighbours(
     totals = np.empty(count, np.float32)
     touched = np.empty(count + 1, np.int32)
     chosen, sizes = np.empty(3 * most, np.int32), np.empty(3 * most, np.int32)
-    room = count * most
-    ends = np.zeros(count + 1, np.int64)
-    neighbours, values = np.empty(room, np.int32), np.empty(room, np.float32)
+    kept = empty_matrix(count, most)
     for item in range(count):
         found = np.uint64(0)
         for at in range(item_starts[item], item_starts[item + 1]):
@@ -62,9 +66,6 @@ def count_neighbours(
             target = np.uint32(touched[at])
             totals[at], keys[at] = sums[target], sums[target] * merits[target]
             sums[target] = 0
-        end = ends[item]
-        for at in range(find_largest(keys[:found].view(np.int32), most, chosen, sizes)):
-            neighbours[end], values[end] = touched[chosen[at]], totals[chosen[at]]
-            end += 1
-        ends[item + 1] = end
-    return ends, neighbours[: ends[-1]], values[: ends[-1]]
+        taken = find_largest(keys[:found].view(np.int32), most, chosen, sizes)
+        append_row(kept, item, touched, totals, chosen[:taken])
+    return kept

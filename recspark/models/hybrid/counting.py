@@ -18,6 +18,7 @@ from recspark.arrays import (
     stable_order,
 )
 from recspark.distributed.encoding import Arrays
+from recspark.features.sequences import FADE, WINDOW
 from recspark.ingest.events import Events
 from recspark.ingest.hashing import uniform
 from recspark.ingest.histories import Histories
@@ -30,9 +31,6 @@ from recspark.ranking.largest import compact, largest
 HALF_LIVES = (2, 7, 28, 180)
 # Co-occurrence grows with the square of a history, so only this many of its items count in it.
 LONGEST_HISTORY = 2_000
-# An item counts as following another for this many places, by distance ^ -_FADING.
-_WINDOW = 20
-_FADING = 0.7
 # The entries of one table of neighbours, which every executor holds.
 _ENTRIES = 5_000_000
 _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS = 32, 300
@@ -52,10 +50,7 @@ def neighbours_kept(items: int, is_timed: bool) -> int:
 def count(
     users: Histories, scale: Scale, now: float | None, head: Array, most: int, factors: int = 0
 ) -> Arrays:
-    """Count by item, and by pair of items. Without `now`, times are ignored.
-
-    Factors do not add up, so they are only for an input that is one group.
-    """
+    """Count by item, and by pair of items. Without `now`, times are ignored."""
     items = users.sizes["item"]
     pairs, uses = pairs_of(users, scale, now is not None), users["tag_uses"]
 
@@ -92,9 +87,9 @@ def count(
     counts["walk"] = _neighbours(lately, *everyone, merits, most)
     if now is not None:
         # Pairs at one time count half each way.
-        by_distance = np.append(0.5, np.arange(1.0, _WINDOW + 1) ** -_FADING)
+        by_distance = np.append(0.5, np.arange(1.0, WINDOW + 1) ** -FADE)
         keys = pair_keys(pairs["user"], pairs["back"])
-        for name, (newest, oldest) in {"next": (-_WINDOW, 0), "previous": (0, _WINDOW)}.items():
+        for name, (newest, oldest) in {"next": (-WINDOW, 0), "previous": (0, WINDOW)}.items():
             window = np.searchsorted(keys, keys + newest), np.searchsorted(keys, keys + oldest + 1)
             counts[name] = _neighbours(pairs, *window, pairs["strength"], by_distance, merits, most)
     return counts

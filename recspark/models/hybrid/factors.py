@@ -19,6 +19,7 @@ from recspark.ingest.events import Events
 
 _MOST_FACTORS, _FEWEST_FACTORS = 256, 64
 # Bounds on factors times rows of input, which is the work, and on factors times items.
+# The first leaves none to an input that is counted in groups, since factors do not add up.
 _MOST_WORK, _MOST_ENTRIES = 200_000_000, 25_000_000
 _SPARE_FACTORS, _ROUNDS = 32, 3
 

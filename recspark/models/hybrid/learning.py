@@ -58,7 +58,7 @@ def learn(data: Dataset, scale: Scale, repeats: str, head_items: int) -> Learnt:
     task, groups = Task(whole.now is not None, repeats), -(-max(rows, 1) // _ROWS_PER_GROUP)
     most = counting.neighbours_kept(data.size("item"), task.is_timed)
     columns = dict(with_held(events.columns()))
-    factors = factor_count(rows, data.size("item")) if groups == 1 else 0
+    factors = factor_count(rows, data.size("item"))
     sizes = most, factors, len(validating)
     work = _Work(task, scale, data.vocabulary, columns, _catalogue(data), *sizes)
     grouped = events.histories.repartition(groups, "user")
