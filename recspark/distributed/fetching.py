@@ -4,14 +4,16 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from recspark.distributed.encoding import Arrays, encode
 from recspark.frames import Batches, is_connect
 
 _PIECE_BYTES = 256 << 10
-_BYTES_AT_ONCE = 16 << 20
+_BYTES_PER_TASK = 16 << 20
+# A result sits in the driver's heap several times over, beside what local tasks hold.
+_HEAP_SHARE = 1 / 24
 
 
 def in_pieces(frame: DataFrame, build: Callable[[Batches], Iterable[Arrays]]) -> DataFrame:
@@ -32,15 +34,22 @@ def fetch(pieces: DataFrame, tasks: int) -> Iterator[bytes]:
     """Yield the pieces of a cached frame, which has about `tasks` partitions, in order."""
     # The first task is often the only one.
     share = F.when(F.spark_partition_id() == 0, 1).otherwise(1 / tasks)
-    fits = F.col("sent") <= _BYTES_AT_ONCE * share
+    fits = F.col("sent") <= _bytes_at_once(pieces.sparkSession) * share
     rows: Iterable[Any] = pieces.select(F.when(fits, F.col("piece"))).collect()
     if any(row[0] is None for row in rows):
-        # A task's whole result sits in the driver's heap several times over, so a large one is
-        # dealt out again, in partitions that Spark's default heap can take.
-        count = -(-len(list(rows)) * _PIECE_BYTES // _BYTES_AT_ONCE)
+        # A large result is dealt out again, in partitions that Spark's default heap can take.
+        count = -(-len(list(rows)) * _PIECE_BYTES // _BYTES_PER_TASK)
         numbered = pieces.withColumn("place", F.monotonically_increasing_id())
         dealt = numbered.repartitionByRange(count, "place").sortWithinPartitions("place")
         ordered = dealt.select("piece")
         # Spark 4.3's scheduler never lets go of the partitions that a DataFrame hands out.
         rows = (ordered if is_connect(ordered.sparkSession) else ordered.rdd).toLocalIterator(True)
     return (row[0] for row in rows)
+
+
+def _bytes_at_once(spark: SparkSession) -> float:
+    if is_connect(spark):
+        return _BYTES_PER_TASK
+    jvm: Any = spark._jvm
+    # The bound keeps well below Spark's limit on the size of a result.
+    return float(min(jvm.Runtime.getRuntime().maxMemory() * _HEAP_SHARE, 8 * _BYTES_PER_TASK))

@@ -6,7 +6,7 @@ Text n is `content[offsets[n]:offsets[n + 1]]`.
 import numpy as np
 
 from recspark.arrays import Array
-from recspark.compiled import kernel
+from recspark.compiled import kernel, small_kernel
 
 
 @kernel
@@ -38,18 +38,23 @@ def find_texts(
     """Return the number of each text among the known ones, or -1."""
     found = np.empty(len(starts), np.int32)
     for text in range(len(starts)):
-        slot, own = starts[text], content[offsets[text] : offsets[text + 1]]
-        while slots[slot] >= 0:
-            if _same(own, known[known_offsets[slots[slot]] : known_offsets[slots[slot] + 1]]):
-                break
+        slot = starts[text]
+        while slots[slot] >= 0 and not _same(
+            content, offsets, text, known, known_offsets, slots[slot]
+        ):
             slot = (slot + 1) % len(slots)
         found[text] = slots[slot]
     return found
 
 
-@kernel
-def _same(text: Array, other: Array) -> bool:
+@small_kernel
+def _same(
+    content: Array, offsets: Array, text: int, known: Array, known_offsets: Array, other: int
+) -> bool:
+    size = offsets[text + 1] - offsets[text]
+    if size != known_offsets[other + 1] - known_offsets[other]:
+        return False
     at = 0
-    while at < len(text) == len(other) and text[at] == other[at]:
+    while at < size and content[offsets[text] + at] == known[known_offsets[other] + at]:
         at += 1
-    return at == len(text) == len(other)
+    return bool(at == size)

@@ -20,7 +20,7 @@ from recspark.distributed.shipping import Shipped
 from recspark.distributed.workspace import Workspace
 from recspark.errors import DataError
 from recspark.frames import Batches
-from recspark.ingest.coding import Coded, positions, to_numpy
+from recspark.ingest.coding import Coded, distinct, positions, to_numpy
 from recspark.ingest.hashing import Finder
 from recspark.ingest.rule_values import column_ranges
 from recspark.inputs import INPUTS, ITEM_FILTERS
@@ -48,8 +48,19 @@ def distinct_names(batches: DataFrame, *roles: str) -> DataFrame:
     bit = F.when(is_personal, DENIED_TO_SOME).otherwise(bits[F.col("input")]).alias("bit")
     lists = batches.select(bit, F.explode("names").alias("role", "names"))
     lists = lists.replace("unnamed_word", "word", ["role"]).where(F.col("role").isin(*roles))
-    names = lists.select("role", "bit", F.explode("names").alias("name"))
+    names = lists.mapInArrow(_merged_names, "role string, bit int, name string")
     return names.groupBy("role", "name").agg(F.bit_or("bit").alias("inputs"))
+
+
+def _merged_names(lists: Batches) -> Iterator[pa.RecordBatch]:
+    """A task's batches mostly have the same names, which Arrow merges far faster than Spark."""
+    found: dict[tuple[str, int], list[pa.Array]] = {}
+    for row in (row for batch in lists for row in batch.to_struct_array()):
+        found.setdefault((row["role"].as_py(), row["bit"].as_py()), []).append(row["names"].values)
+    for (role, bit), parts in found.items():
+        names = distinct(parts)
+        labels = {"role": pa.repeat(role, len(names)), "bit": np.full(len(names), bit, np.int32)}
+        yield pa.record_batch(labels | {"name": names})
 
 
 @dataclass(frozen=True)

@@ -31,13 +31,13 @@ def test_arrays_come_back_as_writable_views_whatever_their_kind():
 def test_arrays_too_large_for_one_fetch_arrive_whole_and_in_order(spark):
     def build(batches):
         for n in (n for batch in batches for n in batch["id"].to_pylist()):
-            yield from [{"values": np.arange(2_500_000) + n}, {"values": np.array([n])}]
+            yield from [{"values": np.arange(9_000_000) + n}, {"values": np.array([n])}]
 
     with Workspace(spark, Resources()) as workspace:
         blocks = workspace.collect_from("testing", spark.range(0, 2, 1, 2), build)
     first, zero, second, one = (block["values"] for block in blocks)
     assert (zero, one) == (0, 1)
-    np.testing.assert_array_equal(first, np.arange(2_500_000))
+    np.testing.assert_array_equal(first, np.arange(9_000_000))
     np.testing.assert_array_equal(second, first + 1)
 
 
