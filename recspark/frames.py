@@ -54,6 +54,15 @@ def described(spark: SparkSession, what: str) -> Iterator[None]:
         context.setLocalProperty("spark.job.description", before)  # type: ignore[arg-type]
 
 
+def quoted(name: str) -> str:
+    """Write a name for Spark, which would otherwise read its dots and backticks as syntax."""
+    return "`" + name.replace("`", "``") + "`"
+
+
+def column_named(name: str) -> Column:
+    return F.col(quoted(name))
+
+
 def rounded(score: Column) -> Column:
     """Round to ten significant digits, as the ranking kernels do, so that equal sums tie."""
     scale = F.pow(F.lit(10.0), 9 - F.floor(F.log10(F.abs(score))))

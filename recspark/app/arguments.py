@@ -89,7 +89,7 @@ def add_inputs(parser: argparse.ArgumentParser, kinds: Iterable[str]) -> None:
     paths = parser.add_argument_group("inputs (a file, folder or glob)")
     reading = parser.add_argument_group(
         "reading",
-        "For one input, put its name in front, as in --ratings-encoding. Only so: "
+        "For one input, put its name in front, as in --ratings-encoding. These always need it: "
         + "; ".join(
             f"--INPUT-{d.name}, {d.metadata['doc']}"
             for d in fields(Input)

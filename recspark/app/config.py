@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from recspark.app.secrets import Secrets
 from recspark.app.site_settings import read_text
-from recspark.errors import ConfigError, DataError, unknown
+from recspark.errors import ConfigError, DataError, Interface, unknown
 from recspark.evaluation.evaluate import Evaluation
 from recspark.ingest.options import Input
 from recspark.ingest.values import parse_moment
@@ -72,6 +72,10 @@ class Plan:
     resources: Resources
     runtime: Runtime
     export: Export | None
+
+    @property
+    def interface(self) -> Interface:
+        return Interface.FLAGS if self.jobs[0].name == UNNAMED else Interface.CONFIG
 
     def secrets(self) -> Secrets:
         inputs = [*self.inputs.values(), *(own for job in self.jobs for own in job.own.values())]

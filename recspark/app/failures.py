@@ -19,7 +19,11 @@ _CAUSE = re.compile(
 )
 _LIBRARIES = ("py4j", "pyspark", "grpc")
 _SILENCE = logging.NullHandler()
-_JVM_STOPPED = "does not exist in the JVM"
+# All that is left to see after a local task has run out of memory, which ends the JVM.
+_JVM_STOPPED = re.compile(
+    r"does not exist in the JVM|SparkContext was shut down|SparkContext\.dagScheduler\(\)\" is null"
+)
+_STOPPED = "Spark's JVM stopped, perhaps for lack of memory."
 _LONGEST_CAUSE = 500
 _MORE_MEMORY = (
     f"\nRaise spark.driver.memory and spark.executor.memory, or lower {flag('block_mb')}."
@@ -44,9 +48,7 @@ def explained(
     except Exception as error:
         # By name, since a client of Spark Connect has no Py4J to import.
         if isinstance(error, ConnectionError) or type(error).__name__ == "Py4JNetworkError":
-            raise RecsparkError(
-                f"Spark's JVM stopped, perhaps for lack of memory.{_MORE_MEMORY}"
-            ) from None
+            raise RecsparkError(_STOPPED + _MORE_MEMORY) from None
         if not (isinstance(error, OSError) or type(error).__module__.startswith(_LIBRARIES)):
             raise
         text = secrets.hide_all_traces(str(error))
@@ -66,8 +68,8 @@ def _short(text: str, kind: type[RecsparkError], doing: str, verbose: bool) -> R
     cure = "" if verbose else _MORE_DETAIL
     if "No suitable driver" in text:
         cure = "\nAdd the driver's jar to spark.jars, and name its class in the option `driver`."
-    if _JVM_STOPPED in text:
-        cause = "Spark's JVM stopped"
-    if _JVM_STOPPED in text or "OutOfMemoryError" in text:
+    if has_stopped := _JVM_STOPPED.search(text):
+        cause = _STOPPED
+    if has_stopped or "OutOfMemoryError" in text:
         cure = _MORE_MEMORY
     return kind(f"{doing}: {cause[:_LONGEST_CAUSE]}{cure}")

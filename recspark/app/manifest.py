@@ -7,9 +7,9 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 import recspark
-from recspark.app.config import UNNAMED, Plan
+from recspark.app.config import Plan
 from recspark.app.secrets import shown
-from recspark.errors import WORDINGS, Interface
+from recspark.errors import WORDINGS
 from recspark.ingest.options import Input
 from recspark.ingest.summary import Summary
 from recspark.ingest.values import iso_time
@@ -53,8 +53,8 @@ def describe_tables(manifest: Facts) -> str:
 
 def with_reasons_spelt(rejects: DataFrame, plan: Plan) -> DataFrame:
     """A reason may name an option, and does so as this run's user would write it."""
-    interface = Interface.FLAGS if plan.jobs[0].name == UNNAMED else Interface.CONFIG
-    return rejects.withColumn("reason", F.regexp_replace("reason", WORDINGS, f"${interface:d}"))
+    wording = f"${plan.interface:d}"
+    return rejects.withColumn("reason", F.regexp_replace("reason", WORDINGS, wording))
 
 
 def _harmless(settings: Settings) -> Facts:

@@ -19,7 +19,7 @@ from recspark.app.opening import Opened, open_inputs
 from recspark.app.outcome import Outcome
 from recspark.app.session import spark_session
 from recspark.distributed.workspace import Workspace
-from recspark.errors import ConfigError, DataError
+from recspark.errors import ConfigError, DataError, spelt
 from recspark.evaluation.evaluate import Evaluation
 from recspark.features.catalogue import titles
 from recspark.files import display_name
@@ -138,8 +138,10 @@ class _Run:
             )
             if findings := model.findings(data):
                 self.findings[label] = findings
-        for note in findings.get("notes", ()):
-            self.progress.say(f"{label}: {note}")
+        if "notes" in findings:
+            findings["notes"] = [spelt(note, self.plan.interface) for note in findings["notes"]]
+            for note in findings["notes"]:
+                self.progress.say(f"{label}: {note}")
         inputs = (*filter(job.reads, self.plan.inputs), *map(job.path, job.own))
         for name, table in tables.items():
             typed = table if name in MODEL_TABLES else with_id_types(data, table)

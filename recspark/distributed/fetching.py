@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -10,7 +11,9 @@ from pyspark.sql import functions as F
 from recspark.distributed.encoding import Arrays, encode
 from recspark.frames import Batches, is_connect
 
-_PIECE_BYTES = 256 << 10
+# Spark hands Python 10,000 rows at a time, whatever their size.
+_PIECE_BYTES = 8 << 10
+_BYTES_PER_BATCH = 4 << 20
 _BYTES_PER_TASK = 16 << 20
 # A result sits in the driver's heap several times over, beside what local tasks hold.
 _HEAP_SHARE = 1 / 24
@@ -22,10 +25,13 @@ def in_pieces(frame: DataFrame, build: Callable[[Batches], Iterable[Arrays]]) ->
     def pieces(batches: Batches) -> Iterator[pa.RecordBatch]:
         sent = 0
         for content in map(encode, build(batches)):
-            for start in range(0, content.size, _PIECE_BYTES):
-                piece = content[start : start + _PIECE_BYTES].to_pybytes()
-                sent += len(piece)
-                yield pa.record_batch({"sent": [sent], "piece": [piece]})
+            for start in range(0, content.size, _BYTES_PER_BATCH):
+                part = content[start : start + _BYTES_PER_BATCH]
+                ends = np.append(np.arange(0, part.size, _PIECE_BYTES), part.size)
+                buffers = [None, pa.py_buffer(ends.astype(np.int32)), part]
+                cut = pa.Array.from_buffers(pa.binary(), len(ends) - 1, buffers)
+                yield pa.record_batch({"sent": sent + ends[1:], "piece": cut})
+                sent += part.size
 
     return frame.mapInArrow(pieces, "sent long, piece binary")
 

@@ -14,11 +14,6 @@ _AS_ARROW_HAS_THEM = (T.IntegralType, T.DoubleType)
 TIME_TYPES = (T.TimestampType, T.TimestampNTZType, T.DateType)
 
 
-def column_named(name: str) -> Column:
-    """Refer to a column whose name may hold dots or backticks."""
-    return F.col("`" + name.replace("`", "``") + "`")
-
-
 def portable(origin: str, key: str, name: str, kind: T.DataType) -> Column:
     """`key` is the column's role, as it was matched, and `name` its name in the DataFrame."""
     role, _, detail = key.partition(":")

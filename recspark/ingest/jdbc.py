@@ -4,7 +4,7 @@ from pyspark.sql import DataFrame, DataFrameReader
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from recspark.ingest.casts import column_named
+from recspark.frames import column_named
 
 _UTC = ("UTC", "Etc/UTC", "GMT", "Z")
 

@@ -11,14 +11,19 @@ import pyarrow.compute as pc
 
 from recspark.ingest.batch import Batch, Listed
 from recspark.ingest.coding import Coded
+from recspark.ingest.columns import ATTRIBUTE, CONDITION
 
-ATTRIBUTE, CONDITION = "attribute:", "condition:"
+ATTRIBUTE_PREFIX, CONDITION_PREFIX = f"{ATTRIBUTE}:", f"{CONDITION}:"
 _SEPARATOR = "\0"
 
 
 def with_one_value_list(batch: Batch) -> Batch:
     """Put a batch's attributes and conditions together in its list `value`."""
-    ruled = {n: found for n, found in batch.lists.items() if n.startswith((ATTRIBUTE, CONDITION))}
+    ruled = {
+        n: found
+        for n, found in batch.lists.items()
+        if n.startswith((ATTRIBUTE_PREFIX, CONDITION_PREFIX))
+    }
     if not ruled:
         return batch
     names = [pc.binary_join_element_wise(n, e.names, _SEPARATOR) for n, (_, e) in ruled.items()]

@@ -11,8 +11,8 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from recspark.errors import DataError
+from recspark.frames import column_named
 from recspark.ingest.batch import FILE
-from recspark.ingest.casts import column_named
 from recspark.ingest.columns import ColumnMatcher
 from recspark.ingest.headers import mentioned
 from recspark.ingest.listing import InputFile, Listing, file_name, file_uri

@@ -53,6 +53,6 @@ class DecaySettings(LikeSettings):
 class RepeatSettings(Settings):
     repeats: str = setting(
         "never",
-        "whether a list may have items that its user has had; only makes a buy-again list",
+        "whether a list may have items that its user has had; for a buy-again list, give only",
         choices=("never", "allowed", "only"),
     )

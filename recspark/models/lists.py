@@ -13,7 +13,7 @@ from recspark.distributed.shipping import Shipped
 from recspark.features.likes import item_fans
 from recspark.ingest.dataset import Dataset
 from recspark.ingest.histories import Histories
-from recspark.ingest.rule_values import ATTRIBUTE, value_texts
+from recspark.ingest.rule_values import ATTRIBUTE_PREFIX, value_texts
 from recspark.ingest.vocabulary import Vocabulary
 from recspark.inputs import EVENT_INPUTS
 from recspark.models.index import ENTRIES_PER_BATCH
@@ -113,7 +113,7 @@ class _Lister:
         return top
 
     def _shelves(self, users: Histories, candidates: Candidates) -> Iterator[pa.RecordBatch]:
-        codes = self.vocabulary.values_of(f"{ATTRIBUTE}{self.rules.shelves}")
+        codes = self.vocabulary.values_of(f"{ATTRIBUTE_PREFIX}{self.rules.shelves}")
         for rows, values, ranks, top in fill_shelves(
             lambda rows, open_to: self._ranked(users.take(rows), open_to),
             candidates,

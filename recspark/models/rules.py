@@ -17,7 +17,7 @@ from recspark.features.values import item_values
 from recspark.frames import Batches, described
 from recspark.ingest.columns import NO_RULES, RuleColumns
 from recspark.ingest.dataset import Dataset
-from recspark.ingest.rule_values import ATTRIBUTE, CONDITION
+from recspark.ingest.rule_values import ATTRIBUTE_PREFIX, CONDITION_PREFIX
 from recspark.models.base import Model
 from recspark.models.likes import RepeatSettings
 from recspark.ranking.candidates import Candidates, Condition
@@ -70,18 +70,18 @@ class ItemRules(Model):
         """Make the items that fail `only` ineligible, as are those that the catalogue lacks."""
         if not self.only:
             return data
-        passing = item_values(data, "items", CONDITION + self.only).groupBy("item").count()
+        passing = item_values(data, "items", CONDITION_PREFIX + self.only).groupBy("item").count()
         return replace(data, passing=data.by_code("applying the rule", passing)["count"] > 0)
 
     def _valued(self, data: Dataset) -> DataFrame | None:
-        columns = [ATTRIBUTE + column for column in self.max_per]
+        columns = [ATTRIBUTE_PREFIX + column for column in self.max_per]
         return item_values(data, "items", *columns) if columns else None
 
     def item_values(self, data: Dataset) -> ItemValues:
         shape = data.size("item"), data.size("value")
         caps = np.zeros(shape[1], np.int64)
         for column, most in self.max_per.items():
-            caps[data.vocabulary.values_of(ATTRIBUTE + column)] = most
+            caps[data.vocabulary.values_of(ATTRIBUTE_PREFIX + column)] = most
         items = data.workspace.ship(eligible=data.eligible(), caps=caps)
         if (pairs := self._valued(data)) is None:
             return ItemValues(items, None)
@@ -119,7 +119,7 @@ class ListRules(ItemRules, RepeatSettings):
         return found
 
     def _matched(self, data: Dataset) -> DataFrame:
-        column = f"{ATTRIBUTE}{self.match}"
+        column = f"{ATTRIBUTE_PREFIX}{self.match}"
         for kind in ("allow_items", "items"):
             if kind in data.sources and column in data.reading.summaries[kind].lists:
                 return item_values(data, kind, column)
@@ -129,7 +129,9 @@ class ListRules(ItemRules, RepeatSettings):
         )
 
     def _valued(self, data: Dataset) -> DataFrame | None:
-        columns = [ATTRIBUTE + c for c in [*self.max_per, self.shelves] if c and c != self.match]
+        columns = [
+            ATTRIBUTE_PREFIX + c for c in [*self.max_per, self.shelves] if c and c != self.match
+        ]
         pairs = item_values(data, "items", *columns) if columns else None
         if not self.match:
             return pairs

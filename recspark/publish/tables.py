@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from recspark.frames import quoted
+
 # The tables of ranked lists, with the columns that say whose list a row is in.
 LIST_KEYS = {
     "recommendations": ("user",),
@@ -44,7 +46,3 @@ def name_clashes(names: Iterable[str]) -> Iterator[tuple[str, str]]:
 def catalog_name(database: str, *table: str) -> str:
     """Quote a database, which may have a catalog in front, and a table in it, for Spark SQL."""
     return ".".join(map(quoted, [*database.split("."), *table]))
-
-
-def quoted(name: str) -> str:
-    return "`" + name.replace("`", "``") + "`"

@@ -9,8 +9,9 @@ from pyspark.sql import SparkSession
 
 from recspark.errors import ConfigError
 from recspark.files import literal_path
+from recspark.frames import quoted
 from recspark.publish.folder import Folder
-from recspark.publish.tables import catalog_name, name_clashes, quoted, sql_name
+from recspark.publish.tables import catalog_name, name_clashes, sql_name
 from recspark.settings import flag
 
 NO_VIEWS = "none"

@@ -2,8 +2,10 @@ import numpy as np
 import pyarrow as pa
 import pytest
 import scipy.sparse as sp
+from pyspark.sql import functions as F
 
 from recspark.distributed.encoding import decode, encode
+from recspark.distributed.fetching import in_pieces
 from recspark.distributed.workspace import Workspace
 from recspark.frames import is_connect
 from recspark.settings import Resources
@@ -56,3 +58,10 @@ def test_the_drivers_heap_keeps_nothing_of_what_was_shipped(spark):
             "testing", spark.range(0, 4, 1, 4), lambda _: [{"x": np.ones(4_000_000)}]
         )
     assert megabytes_used() - before < 100
+
+
+def test_a_batch_of_pieces_is_small_beside_the_default_heap(spark):
+    pieces = in_pieces(spark.range(0, 1, 1, 1), lambda _: [{"x": np.ones(1_000_000)}])
+    sizes = [row[0] for row in pieces.select(F.length("piece")).collect()]
+    assert sum(sizes) > 8_000_000
+    assert max(sizes) * int(spark.conf.get("spark.sql.execution.arrow.maxRecordsPerBatch")) < 1e8

@@ -143,7 +143,7 @@ def test_a_huge_basket_is_left_out_aloud(cli, write, out):
     write("orders.csv", "\n".join(["user,item,basket", *lines]))
     said = cli("bought-together --events @orders.csv --output @out").err
     assert column_of(out.rows("bought_together"), "item", "baskets") == {"tea": [3], "pot": [3]}
-    assert "--max-basket-size" in said
+    assert "are left out; --max-basket-size sets that limit" in said
     assert out.manifest()["findings"]["bought-together"]["baskets_too_large"] == 1
 
 
