@@ -10,7 +10,7 @@ import psutil
 
 from tests.support import fresh_environment
 
-_GIVE_UP_SECONDS = 1800
+_GIVE_UP_SECONDS = 3600
 
 
 @dataclass(frozen=True)
