@@ -34,10 +34,13 @@ class Block(NamedTuple):
             yield Block(self.rows[some], self.values[some])
 
 
+def block_count(workspace: Workspace, size: float) -> int:
+    return int(size * _BYTES_PER_ENTRY / (workspace.resources.block_mb * 2**20)) + 1
+
+
 def in_blocks(workspace: Workspace, entries: DataFrame, size: float, least: int = 1) -> DataFrame:
     """Deal about `size` entries out by their first column, so that a partition is one block."""
-    count = int(size * _BYTES_PER_ENTRY / (workspace.resources.block_mb * 2**20)) + 1
-    return entries.repartition(max(count, least), entries.columns[0])
+    return entries.repartition(max(block_count(workspace, size), least), entries.columns[0])
 
 
 def read_block(batches: Batches, width: int) -> Iterator[tuple[Block, list[Array]]]:

@@ -7,7 +7,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from recspark.arrays import row_sizes, unit_rows
-from recspark.distributed.blocks import Block, ShippedMatrix, entry_batch, read_block
+from recspark.distributed.blocks import Block, ShippedMatrix, block_count, entry_batch, read_block
 from recspark.features.tags import item_tag_count, item_tags
 from recspark.frames import Batches, best_of_each
 from recspark.ingest.dataset import Dataset
@@ -41,6 +41,8 @@ def nearest_tags(data: Dataset, wanted: DataFrame, min_items: int, k: int) -> Da
                     top = top_products(some, tiles, k, Candidates.all_but(rows, shape[0]))
                     yield entry_batch(top.matrix(shape[0]), "tag", "similar", "cosine", rows=rows)
 
-    blocks = counts.repartition(data.workspace.partitions, "tag")
+    # Each task goes through all the queries, so there are as few as memory and the cores allow.
+    tasks = max(block_count(data.workspace, size), data.workspace.cores)
+    blocks = counts.repartition(data.workspace.partitions, "tag").coalesce(tasks)
     found = blocks.mapInArrow(best_here, "tag int, similar int, cosine double")
     return best_of_each(found, "tag", "similar", F.col("cosine"), k).drop("rank")

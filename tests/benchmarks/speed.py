@@ -1,8 +1,9 @@
 """Times recspark beside its peers, whole process, and prints Markdown rows.
 
 Suites: targets (the jobs that have peers), shapes (Parquet, long ids, flat popularity), small and
-large (every job through every entry point), rules, saved (ranking from a saved model), demo, scale
-(ten times the large inputs), and executors (one against two at that size, on a standalone cluster).
+large (every job through every entry point), rules, saved (ranking from a saved model), demo,
+overhead (hybrid and evaluate beside popular, on small events), scale (ten times the large inputs),
+and executors (one against two, on a standalone cluster).
 """
 
 import argparse
@@ -37,7 +38,18 @@ PEERS = {
     ("similar-tags", "tags"): ["similar-tags"],
 }
 ENTRIES = ("cli", "submit", "api")
-SUITES = ("targets", "shapes", "small", "large", "rules", "saved", "demo", "scale", "executors")
+SUITES = (
+    "targets",
+    "shapes",
+    "small",
+    "large",
+    "rules",
+    "saved",
+    "demo",
+    "overhead",
+    "scale",
+    "executors",
+)
 COUNT_BY_GROUP = f"""
 from pyspark.sql import SparkSession
 spark = SparkSession.builder.getOrCreate()
@@ -142,6 +154,12 @@ class Benchmark:
         theirs = measure(sys.executable, "-c", COUNT_BY_GROUP)
         report(f"count by group | sample | {theirs.seconds / ours.seconds:.2f}x our time", theirs)
 
+    def overhead(self):
+        paths = self._inputs("evaluate", "small")
+        base = self.ours("recommend popular", "small", paths=paths)
+        for job in ("recommend hybrid", "evaluate"):
+            print(f"  {self.ours(job, 'small').seconds / base.seconds:.2f}x popular's time")
+
     def scale(self):
         jobs = [job for job in ("recommend tag-score", "recommend hybrid") if job in self.jobs]
         for job, size in product(jobs, ("large", "huge")):
@@ -165,7 +183,8 @@ class Benchmark:
             settings += ["spark.executor.memory=2g", f"spark.pyspark.python={sys.executable}"]
             for count in (1, 2):
                 limit = f"spark.cores.max={count}"
-                self.ours("recommend tag-score", "huge", entry="submit", spark=[*settings, limit])
+                size = self.options.cluster_size
+                self.ours("recommend tag-score", size, entry="submit", spark=[*settings, limit])
                 print(f"  executors {count}; the memory is the driver's alone")
 
 
@@ -187,6 +206,12 @@ def main():
     parser.add_argument("--kind", action="append", choices=set(JOBS.values()), help="of targets")
     parser.add_argument("--entry", action="append", choices=ENTRIES, help="by default all")
     parser.add_argument(
+        "--cluster-size", choices=("large", "huge"), default="huge", help="of executors"
+    )
+    parser.add_argument(
+        "--warm", action="store_true", help="skip the first run, which fills caches"
+    )
+    parser.add_argument(
         "--seed", type=int, default=secrets.randbelow(10**6), help="by default a fresh one"
     )
     parser.add_argument("--data", type=Path, help="keep the inputs in this folder")
@@ -195,7 +220,8 @@ def main():
         options.data = (options.data or Path(scratch)).resolve()
         print(f"seed {options.seed}")
         # The first run compiles the kernels and writes the JVM's class archive.
-        measure("recspark", "demo")
+        if not options.warm:
+            measure("recspark", "demo")
         for suite in options.suite or SUITES:
             getattr(Benchmark(options), suite)()
 
