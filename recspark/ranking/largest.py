@@ -19,9 +19,10 @@ def largest(matrix: Sparse, most: int) -> Sparse:
 
 def compact(starts: Array, columns: Array, values: Array, width: int) -> Sparse:
     """Build a matrix of 32-bit numbers from its CSR arrays, which may have room to spare."""
+    used = slice(int(starts[-1]))
     parts = (
-        values[: starts[-1]].astype(np.float32, copy=False),
-        columns[: starts[-1]].astype(np.int32, copy=False),
+        values[used].astype(np.float32, copy=False),
+        columns[used].astype(np.int32, copy=False),
         starts.astype(np.int32, copy=False),
     )
     return Sparse(parts, (len(starts) - 1, width))
