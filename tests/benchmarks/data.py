@@ -21,10 +21,13 @@ SIZES = {
     ("events", "small"): (100_000, 4_000, 2_000),
     ("events", "large"): (5_000_000, 200_000, 100_000),
     ("events", "huge"): (50_000_000, 2_000_000, 1_000_000),
+    ("baskets", "small"): (100_000, 4_000, 2_000),
+    ("baskets", "large"): (5_000_000, 200_000, 100_000),
 }
 SHAPES = ("text", "parquet", "long-ids", "flat")
 EVENT_WEIGHTS = {"view": 1, "cart": 3, "buy": 5}
 _PAIRS = 100_000
+_ROW_GROUP = 500_000
 
 
 def inputs(root: Path, kind, size, shape, seed):
@@ -33,7 +36,11 @@ def inputs(root: Path, kind, size, shape, seed):
     if not folder.exists():
         generate(kind, folder, Size(*SIZES[kind, size]), seed)
     if kind != "tags":
-        return {kind: folder / f"{kind}.csv", "items": folder / "movies.csv"}
+        role = "ratings" if kind == "ratings" else "events"
+        text, parquet = folder / f"{role}.csv", folder / f"{role}.parquet"
+        if shape == "parquet" and not parquet.exists():
+            pq.write_table(csv.read_csv(text), parquet, row_group_size=_ROW_GROUP)
+        return {role: parquet if shape == "parquet" else text, "items": folder / "movies.csv"}
     source, pairs = folder / "bookmarks.tsv", folder / "pairs.csv"
     target = {"text": source, "parquet": folder / "bookmarks.parquet"}.get(
         shape, folder / shape / source.name
@@ -85,7 +92,7 @@ def _read(path):
 def _reshape(posts, shape, target, rng):
     if shape == "parquet":
         lists = posts.set_column(2, "tags", pc.split_pattern(posts["tags"], " "))
-        pq.write_table(lists, target, row_group_size=500_000)
+        pq.write_table(lists, target, row_group_size=_ROW_GROUP)
         return
     for column, name in enumerate(("user", "item")):
         ids = posts[name].to_numpy()

@@ -110,6 +110,22 @@ def write_events(rng, out, size):
     write_catalogue(rng, out, ids)
 
 
+def write_baskets(rng, out, size):
+    """Purchases, of which a user has about four in each basket."""
+    user, item = interactions(rng, size.rows, size.users, size.items)
+    ids = rng.permutation(size.items) + 1
+    visit = rng.integers(0, np.bincount(user)[user] // 4 + 1)
+    events = {
+        "user": rng.permutation(size.users)[user] + 1,
+        "item": ids[item],
+        "event": pa.repeat("buy", size.rows),
+        "time": 1_640_000_000 + visit * 3_600,
+        "basket": visit * size.users + user,
+    }
+    write(out / "events.csv", events, ",", header=True)
+    write_catalogue(rng, out, ids)
+
+
 def write_catalogue(rng, out, ids):
     genres = [
         "|".join(sorted({GENRES[g] for g in zipf(rng, len(GENRES), rng.integers(1, 5))}))
@@ -121,5 +137,10 @@ def write_catalogue(rng, out, ids):
 
 def generate(kind, out: Path, size: Size, seed):
     out.mkdir(parents=True, exist_ok=True)
-    writer = {"tags": write_tags, "ratings": write_ratings, "events": write_events}[kind]
-    writer(np.random.default_rng(seed), out, size)
+    writers = {
+        "tags": write_tags,
+        "ratings": write_ratings,
+        "events": write_events,
+        "baskets": write_baskets,
+    }
+    writers[kind](np.random.default_rng(seed), out, size)

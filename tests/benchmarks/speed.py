@@ -1,7 +1,7 @@
 """Times recspark beside its peers, whole process, and prints Markdown rows.
 
 Suites: targets (the jobs that have peers), shapes (Parquet, long ids, flat popularity), small and
-large (every job through every entry point), rules, saved (ranking from a saved model), demo,
+large (every job, entry point and format), rules, saved (ranking from a saved model), demo,
 overhead (hybrid and evaluate beside popular, on small events), scale (ten times the large inputs),
 and executors (one against two, on a standalone cluster).
 """
@@ -28,6 +28,7 @@ JOBS = {
     **dict.fromkeys(["recommend genre", "recommend content", "recommend popular"], "ratings"),
     **dict.fromkeys(["similar-tags", "describe"], "tags"),
     **{f"suggest-tags {method}": "tags" for method in ("mix", "recency", "graph", "learned")},
+    "bought-together": "baskets",
     "evaluate": "events",
 }
 PEERS = {
@@ -142,9 +143,9 @@ class Benchmark:
             )
 
     def small(self, size="small"):
-        for job in self.jobs:
-            for entry in self.options.entry or ENTRIES:
-                self.ours(job, size, entry=entry)
+        shapes, entries = self.options.shape or SHAPES[:2], self.options.entry or ENTRIES
+        for job, shape, entry in product(self.jobs, shapes, entries):
+            self.ours(job, size, shape, entry)
 
     def large(self):
         self.small("large")
@@ -205,6 +206,7 @@ def main():
     parser.add_argument("--job", action="append", choices=JOBS, help="by default all")
     parser.add_argument("--kind", action="append", choices=set(JOBS.values()), help="of targets")
     parser.add_argument("--entry", action="append", choices=ENTRIES, help="by default all")
+    parser.add_argument("--shape", action="append", choices=SHAPES[:2], help="by default both")
     parser.add_argument(
         "--cluster-size", choices=("large", "huge"), default="huge", help="of executors"
     )
