@@ -43,6 +43,11 @@ def parts_of(matrix: Sparse, in_order: bool = True) -> tuple[Array, Array, Array
     )
 
 
+def in_column_order(matrix: Sparse) -> Sparse:
+    """Sort each row's columns. Transposing twice does it in linear time."""
+    return matrix.tocsc().tocsr()
+
+
 def with_values(matrix: Sparse, values: Array) -> Sparse:
     return sp.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
 

@@ -24,7 +24,8 @@ def check_tags(data: Dataset, command: str) -> None:
 
 def user_tags(data: Dataset) -> DataFrame:
     """n(u,b): the number of items that u gave tag b or, with no taggings, liked and that have b."""
-    uses = exploded(data, "tag_uses", "tag").groupBy("user", "tag").agg(F.count("*").alias("uses"))
+    tags = exploded(data.by_user(), "tag_uses", "tag")
+    uses = tags.groupBy("user", "tag").agg(F.count("*").alias("uses"))
     return (
         uses.union(exploded(data, "liked_tags", "tag", "uses")) if data.has("liked_tags") else uses
     )

@@ -60,10 +60,10 @@ def baskets(data: Dataset) -> DataFrame:
     """
 
     def contents() -> DataFrame:
-        events = exploded(data, "events", "item", "basket", "worth").where(F.col("basket") != 0)
+        events = exploded(data.by_user(), "events", "item", "basket", "worth")
         # What is left of 0.1 + 0.2 - 0.3 is no purchase.
         is_kept = F.sum("worth") > 1e-12 * F.sum(F.abs("worth"))
-        lines = events.repartition("user").groupBy("user", "basket", "item")
+        lines = events.where(F.col("basket") != 0).groupBy("user", "basket", "item")
         kept = lines.agg(is_kept.alias("is_kept")).where("is_kept")
         return kept.groupBy("user", "basket").agg(F.collect_list("item").alias("items"))
 

@@ -133,6 +133,10 @@ class Dataset:
         """Return the dataset with only some of the tables of `histories`."""
         return replace(self, histories=self.histories.select("user", *filter(self.has, tables)))
 
+    def by_user(self) -> "Dataset":
+        """Shuffle the arrays, so that exploded rows are summed by user without a shuffle."""
+        return replace(self, histories=self.histories.repartition("user"))
+
     def is_known(self) -> Column:
         """Tell, for a row of `histories`, whether the user has events or interests."""
         signs = [F.size(f"{kind}.item") > 0 for kind in EVENT_INPUTS if self.has(kind)]

@@ -42,6 +42,6 @@ class Describe(TagModel):
         return {
             "user_tags": data.named(most_used(tags.user_tags(data), "user"), tag="tag"),
             "item_tags": data.named(
-                most_used(tags.item_tags(data), "item"), item="item", tag="tag"
+                most_used(tags.item_tags(data).repartition("item"), "item"), item="item", tag="tag"
             ),
         }

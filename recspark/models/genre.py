@@ -1,7 +1,7 @@
 """The best items of the genres that a user likes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Unpack
 
 import numpy as np
@@ -79,10 +79,8 @@ class Genre(Recommender, DecaySettings):
         """
         min_rating = self.like_threshold(data)
         decay = F.coalesce(self.decay(F.col("time"), data.as_of()), F.lit(1.0))
-        # Told that a user's rows lie together, Spark shuffles none of the sums that follow.
-        by_user = replace(data, histories=data.histories.repartition("user"))
         shares = data.small(genre_shares(data), "item")
-        liked = likes(by_user, min_rating).join(shares, "item", "inner")
+        liked = likes(data.by_user(), min_rating).join(shares, "item", "inner")
         terms = liked.select(
             "user", "genre", (F.col("rating") * decay * F.col("share")).alias("raw")
         )

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
-from recspark.arrays import Array, Sparse, sparse
+from recspark.arrays import Array, Sparse, in_column_order, sparse
 from recspark.distributed.blocks import in_blocks, read_block
 from recspark.distributed.encoding import Arrays
 from recspark.distributed.shipping import Shipped
@@ -65,8 +65,7 @@ class Index:
         """Rank for each query. `reasons` is the part of the queries that may explain a score."""
 
         def prepared(matrix: Sparse) -> Sparse:
-            # Transposing twice sorts the columns in linear time.
-            return _renumbered(matrix, self.numbering["numbers"]).tocsc().tocsr()
+            return in_column_order(_renumbered(matrix, self.numbering["numbers"]))
 
         asked = prepared(queries)
         told = asked if reasons is queries else None if reasons is None else prepared(reasons)

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from recspark.arrays import Array, Sparse, row_sizes, slices_within, sparse
+from recspark.arrays import Array, Sparse, in_column_order, row_sizes, slices_within, sparse
 from recspark.distributed.blocks import Block, in_blocks
 from recspark.features.likes import item_fans, item_stats
 from recspark.features.sequences import WINDOW
@@ -160,6 +160,9 @@ def _added_up(batches: Batches, width: int) -> Iterator[Block]:
     if found := [batch for batch in batches if len(batch)]:
         owners, features, weights = pa.Table.from_batches(found).columns
         items, rows = np.unique(owners.to_numpy(), return_inverse=True)
-        rows = np.repeat(rows.astype(np.int32), pc.list_value_length(features).to_numpy())
+        ends = np.append(0, np.cumsum(pc.list_value_length(features).to_numpy()))
         columns, values = (pc.list_flatten(lists).to_numpy() for lists in (features, weights))
-        yield Block(items, sparse(rows, columns, (len(items), width), values))
+        parts = Sparse((values, columns, ends.astype(np.int32)), (len(rows), width))
+        numbers = np.arange(len(rows), dtype=np.int32)
+        owned = sparse(rows.astype(np.int32), numbers, (len(items), len(rows)))
+        yield Block(items, in_column_order(owned @ parts))

@@ -13,6 +13,7 @@ from recspark.ranking.select_kernels import beats, insert, rounded, threshold
 _LANES = 64
 # Revisiting a posting costs about as much as scanning this many sums.
 _SUMS_PER_POSTING = 12
+_STEPS_PER_SEARCH = 40
 
 
 @kernel
@@ -151,8 +152,17 @@ def explain(
             best = reasons[query, place]
             terms[:] = 0.0
             floor = threshold(terms)
-            for at in range(np.uint64(starts[query]), np.uint64(starts[query + 1])):
-                term = weights[at] * vector[np.uint32(features[at])]
+            first, last = starts[query], starts[query + 1]
+            # A target with few features looks them up, and does not go through a long query.
+            is_short = (own.stop - own.start) * _STEPS_PER_SEARCH < last - first
+            for step in range(own.stop - own.start if is_short else last - first):
+                at = first + step
+                if is_short:
+                    feature = target_features[own.start + step]
+                    at = first + np.searchsorted(features[first : last - 1], feature)
+                    if features[at] != feature:
+                        continue
+                term = weights[np.uint64(at)] * vector[np.uint32(features[np.uint64(at)])]
                 if term >= floor:
                     insert(best, terms, features[at], term)
                     floor = max(floor, terms[-1])
