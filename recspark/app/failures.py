@@ -14,6 +14,7 @@ from recspark.settings import flag
 _UNREADABLE_FILE = re.compile(
     r"FAILED_READ_FILE|CANNOT_READ_FILE|error while reading file|EOFException"
 )
+_FAILED_FILE = re.compile(r"(?:reading file|footer for file:) (\S*[^\s.])")
 _CAUSE = re.compile(
     r"(?:^|Caused by: |: )((?:[\w$]+\.)*\w*(?:Error|Exception)\b:? .+)", re.MULTILINE
 )
@@ -59,13 +60,12 @@ def explained(
 
 def _short(text: str, kind: type[RecsparkError], doing: str, verbose: bool) -> RecsparkError:
     causes = _CAUSE.findall(text) or text.strip().splitlines()[:1] or ["Spark stopped"]
-    cause = causes[-1]
+    cause, cure = causes[-1], "" if verbose else _MORE_DETAIL
     if _UNREADABLE_FILE.search(text):
         kind, doing = DataError, "cannot read an input"
-        cause = next(
-            (line for line in text.splitlines() if "file:" in line or "://" in line), cause
-        )
-    cure = "" if verbose else _MORE_DETAIL
+        file = _FAILED_FILE.search(text)
+        cause = (f"{file[1]}: " if file and file[1] not in cause else "") + cause.split(": ", 1)[-1]
+        cure = f"\nThe file may be damaged or cut short, or have changed during the run.{cure}"
     if "No suitable driver" in text:
         cure = "\nAdd the driver's jar to spark.jars, and name its class in the option `driver`."
     if has_stopped := _JVM_STOPPED.search(text):

@@ -72,7 +72,7 @@ def test_a_bad_byte_far_into_a_file_is_an_error(write, cli):
         ("in.csv", "user,item,tag\n", "has no rows"),
         ("in.csv", gzip.compress(b"1,2", mtime=0), "End its name in .gz"),
         ("in.csv", b"PK\x03\x04", "zip archive"),
-        ("in.csv", b"PAR1 cut short", "cannot"),
+        ("in.csv", b"PAR1 cut short", "in.csv is not a Parquet file"),
         ("in.csv", '{"user": 1, "item": 2, "tag": "a"}\n{"user": 1,\n', "not a JSON object"),
         ("in.csv", TEXT + "1\n", "in.csv: the row has 1 columns"),
     ],
@@ -84,6 +84,7 @@ def test_unusable_input_is_a_short_error_and_publishes_nothing(
     error = cli("describe --taggings @in.csv --output @out", code=3).err
     assert message in error
     assert "\tat " not in error
+    assert "Exception" not in error
     assert not out.path.exists()
 
 
