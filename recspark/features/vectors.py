@@ -42,7 +42,8 @@ def _feature_counts(data: Dataset) -> DataFrame:
         is_reason = F.col("is_reason") if role == "word" else F.lit(True)
         return counts.select("item", feature.alias("feature"), "uses", is_reason.alias("is_reason"))
 
-    parts = [numbered(item_tags(data), "tag")]
+    # Even a count of no tags takes time to plan.
+    parts = [numbered(item_tags(data), "tag")] if data.size("tag") or data.catalogue is None else []
     if data.catalogue is not None:
         genres = item_genres(data).withColumn("uses", F.lit(1))
         parts += [numbered(genres, "genre"), numbered(item_words(data), "word")]
