@@ -25,7 +25,8 @@ def test_the_best_products_and_their_reasons_are_exact(seed):
     targets, features = int(rng.choice([3, 700, 40_000])), int(rng.choice([5, 300, 20_000]))
     skew, signed, k = rng.choice([1, 4]), seed % 3 == 0, int(rng.choice([1, 10, 50]))
     vectors = random_matrix(rng, targets, features, 3, skew, signed)
-    queries = random_matrix(rng, 30, features, 6, skew, signed)
+    # The reasons for a long query are searched for, and not scanned.
+    queries = random_matrix(rng, 30, features, 600 if seed % 2 else 6, skew, signed)
     excluded = random_matrix(rng, 30, targets, 20, 4, False)
     blocks = np.array_split(rng.permutation(targets), rng.choice([1, 3]))
     tiles = [tile for block in blocks for tile in tiles_of(block, vectors[block])]
