@@ -47,6 +47,9 @@ def explained(
     except RecsparkError as error:
         raise type(error)(*map(secrets.hide, error.args)) from None
     except Exception as error:
+        # A signal in the middle of a call to the JVM breaks the connection, and so the clean-up.
+        if stop := _interruption_behind(error):
+            raise stop from None
         # By name, since a client of Spark Connect has no Py4J to import.
         if isinstance(error, ConnectionError) or type(error).__name__ == "Py4JNetworkError":
             raise RecsparkError(_STOPPED + _MORE_MEMORY) from None
@@ -56,6 +59,12 @@ def explained(
         if verbose:
             print(secrets.hide_all_traces(traceback.format_exc()), file=sys.stderr)
         raise _short(text, kind, doing, verbose) from None
+
+
+def _interruption_behind(error: BaseException | None) -> KeyboardInterrupt | None:
+    while error is not None and not isinstance(error, KeyboardInterrupt):
+        error = error.__context__
+    return error
 
 
 def _short(text: str, kind: type[RecsparkError], doing: str, verbose: bool) -> RecsparkError:

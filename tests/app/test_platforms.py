@@ -39,6 +39,18 @@ def test_a_job_script_raises_system_exit_only_when_it_fails(spark, write, out, m
         run(out.path / "absent")
 
 
+def test_a_stop_that_breaks_the_connection_to_the_jvm_is_still_a_stop(cli, write, monkeypatch):
+    def stopped(*_, **__):
+        try:
+            raise KeyboardInterrupt
+        finally:
+            raise ConnectionResetError
+
+    monkeypatch.setattr("recspark.publish.publisher.write_table", stopped)
+    write("in.csv", "user,item\n1,a\n2,b\n")
+    assert "error" not in cli("recommend popular --ratings @in.csv --output @out", code=130).err
+
+
 def test_a_config_may_be_given_as_an_address(spark, write):
     assert read_config(write("run.toml", "k = 3").as_uri()) == {"k": 3}
 
