@@ -39,9 +39,9 @@ class Describe(TagModel):
             best = best_of_each(counts, key, "tag", F.col("uses"), k)
             return best.select(key, "tag", F.col("uses").cast("double").alias("score"), "rank")
 
+        # Shuffled first, or Spark would sort the counts both before and after its own shuffle.
+        by_item = tags.item_tags(data).repartition("item")
         return {
             "user_tags": data.named(most_used(tags.user_tags(data), "user"), tag="tag"),
-            "item_tags": data.named(
-                most_used(tags.item_tags(data).repartition("item"), "item"), item="item", tag="tag"
-            ),
+            "item_tags": data.named(most_used(by_item, "item"), item="item", tag="tag"),
         }
